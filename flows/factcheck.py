@@ -17,6 +17,7 @@ from silversmith.flows.runtime.outcome import Outcome, finish, with_next_command
 from silversmith.flows.runtime.session import find_device, pipeline_flow
 from silversmith.infra.engine import Device, Shards
 from silversmith.infra.tracking.registry import check_name
+from silversmith.models.factcheck.network.classifier import is_nli_model
 from silversmith.models.factcheck.scoring.copy_rates import CopyRates
 from silversmith.models.nn.pretrained import Pretrained
 from silversmith.tasks.common import predict
@@ -37,7 +38,6 @@ from silversmith.tasks.factcheck.data import (
     splits,
     synthetic_records,
 )
-from silversmith.tasks.factcheck.data.teacher import if_nli_model, keep_entailed, pin_teacher
 from silversmith.tasks.factcheck.data.user_labels import LabelSets, UserLabels
 from silversmith.tasks.factcheck.evaluate import comparison, hypothesis_only, report
 from silversmith.tasks.factcheck.predict import result_rows
@@ -96,14 +96,12 @@ def make_claims(
     Each claim is derived from a sentence that is either copied from an article or a paraphrase, such as a
     sentence in an LLM's response.
 
-    An NLI model filters out the paraphrases that their source does not entail. This model is
-    `config.teacher`. With no teacher and no LLM responses, the fallback is `encoder`, the model to be
-    fine-tuned, if it is an NLI model.
+    With no responses, the paraphrases are sentences that restate their own article. That takes an `encoder`
+    that is an NLI model, to confirm them.
 
     Return (claims, copy rates, train/validation split of the articles). The copy rates say how often each
     word appears in a response but not in that response's source.
     """
-    teacher = pin_teacher(config.teacher) if config.teacher else None
     rows = read(config.articles, pairs.corpus_request(config), config.max_rejects)
     supported = find_supported_sentences(rows, config)
     articles = sample_sentences(rows, config, may_be_empty=bool(supported.count))
@@ -113,11 +111,11 @@ def make_claims(
 
     # With no LLM responses to supply paraphrased true claims, look for paraphrases within the articles. A
     # sentence that restates other sentences can serve as a true claim about the rest of its article.
-    if config.free_wording and not supported.count and (teacher := teacher or if_nli_model(encoder)):
-        restated = restatements.find_restatements(articles)
-        supported = limit(restated, config.max_restatements, "beyond --max-restatements")
-    if teacher and supported.count:
-        supported = keep_entailed(supported, teacher, device)
+    if config.free_wording and not supported.count and encoder and is_nli_model(encoder):
+        restated = limit(
+            restatements.find_restatements(articles), config.max_restatements, "beyond --max-restatements"
+        )
+        supported = restatements.keep_entailed(restated, encoder, device) if restated.count else restated
     if config.free_wording and invented_records:
         records = synthetic_records.invent_records(invented_records, config.seed)
         supported = Shards.concat([supported, records])
@@ -144,7 +142,7 @@ def synthesize(config: SynthesizeConfig) -> Outcome:
         >>> outcome.metrics["claims"] > 0
         True
     """
-    device = find_device(config.device if config.backtranslate or config.teacher else "cpu")
+    device = find_device(config.device if config.backtranslate else "cpu")
     claims, _, _ = make_claims(config, device)
     results = report.synthesis_report(hypothesis_only.probe(claims))
     publish(claims, config.out)
@@ -192,7 +190,9 @@ def train(config: TrainConfig) -> Outcome:
     # Adapt the checker to the user's labels, if there are any.
     doubt = None
     if gold.training and gold.validation:
-        checker = finetune.fine_tune(gold.training, gold.validation, checker, config, device)
+        checker = finetune.fine_tune(
+            gold.training, gold.validation, checker, backbone.frozen_share, config, device
+        )
     if gold.calibration:
         checker = calibration.calibrate(gold.calibration, checker, bool(config.weighing_claims), device)
         doubt = labels.doubt(gold.calibration, checker.evaluation.scores)

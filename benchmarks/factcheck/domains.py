@@ -10,19 +10,9 @@ from pathlib import Path
 from statistics import fmean
 
 import silversmith
-from benchmarks.factcheck.quality import labelled
+from benchmarks.factcheck.data import DOMAINS, labelled
 from benchmarks.harness import show
 from silversmith.tasks.factcheck.evaluate.evaluation import evaluate
-
-SETS = {
-    "LFQA": "lfqa_dev",
-    "ExpertQA": "expertqa_dev",
-    "SummEdits": "summedits_dev",
-    "WiCE": "wice_dev",
-    "FactCC": "factcc_val",
-    "AggreFact, CNN/DailyMail": "aggrefact_cnndm_val",
-    "AggreFact, XSum": "aggrefact_xsum_val",
-}
 
 
 def figures(checker, claims, with_start):
@@ -36,14 +26,12 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--model", default="factcheck")
-    parser.add_argument(
-        "--no-start", action="store_true", help="Skip the pretrained baseline, which doubles the time."
-    )
+    parser.add_argument("--no-start", action="store_true", help="Skip the pretrained baseline.")
     arguments = parser.parse_args()
-    checker, folder = silversmith.load(arguments.model), arguments.data / "factcheck"
+    checker = silversmith.load(arguments.model)
     table = {
-        title: figures(checker, labelled(folder, name), not arguments.no_start)
-        for title, name in SETS.items()
+        title: figures(checker, labelled(arguments.data, name), not arguments.no_start)
+        for title, name in DOMAINS.items()
     }
     columns = list(table["LFQA"])
     table["Mean"] = {column: fmean(row[column] for row in table.values()) for column in columns}

@@ -11,9 +11,9 @@ from pathlib import Path
 from statistics import fmean
 
 import silversmith
+from benchmarks.factcheck.data import labelled
 from benchmarks.harness import show
 from silversmith.tasks.common.reports import terminal
-from silversmith.tasks.factcheck.data.pairs import read_labelled
 from silversmith.tasks.factcheck.evaluate.evaluation import evaluate
 from silversmith.tasks.factcheck.evaluate.report import evaluation_tables
 
@@ -21,10 +21,6 @@ SETS = {
     "dev": ("ragtruth_dev", "wice_dev", "factcc_val", "aggrefact_xsum_val", "aggrefact_cnndm_val"),
     "test": ("ragtruth_test", "wice_test", "factcc_test", "falke_pairs"),
 }
-
-
-def labelled(data, name):
-    return read_labelled(str(data / f"{name}.jsonl.gz"), by="task" if name.startswith("ragtruth") else None)
 
 
 def means_of_tasks(result):
@@ -48,12 +44,10 @@ if __name__ == "__main__":
     parser.add_argument("split", choices=SETS, nargs="?", default="dev")
     parser.add_argument("--model", default="factcheck")
     parser.add_argument("--only", help="Run only the sets whose name contains this.", default="")
-    parser.add_argument(
-        "--no-start", action="store_true", help="Skip the pretrained baseline, which doubles the time."
-    )
+    parser.add_argument("--no-start", action="store_true", help="Skip the pretrained baseline.")
     parser.add_argument("--float32", action="store_true", help="Do not run the network in 8 bits.")
     arguments = parser.parse_args()
-    data, checker = arguments.data / "factcheck", silversmith.load(arguments.model)
+    data, checker = arguments.data, silversmith.load(arguments.model)
     checker.int8 &= not arguments.float32
     for name in (name for name in SETS[arguments.split] if arguments.only in name):
         result = evaluate(checker, labelled(data, name), start=not arguments.no_start)

@@ -60,16 +60,13 @@ class Synthesis(ArticleRecipe, ResponseRecipe, FlowConfig, OnDevice, ReadsRespon
         300, 30_000, None, "Use only this many responses, evenly spread.", ge=1
     )
     sentences_per_source: Annotated[int, FREE_WORDING_ONLY] = setting(
-        60, "The most sentences taken from one source's responses.", ge=1
-    )
-    teacher: Annotated[str | None, Reads("model", on_workers=True), FREE_WORDING_ONLY] = setting(
-        None, "An NLI model that drops the freely worded sentences which their source does not entail."
+        120, "The most sentences taken from one source's responses.", ge=1
     )
     max_restatements: Annotated[int, FREE_WORDING_ONLY] = by_profile(
         150,
         4000,
         4000,
-        "With no responses, how many sentences that restate their article the teacher may check.",
+        "With no responses, how many sentences that restate their article the encoder may check.",
         ge=1,
     )
 

@@ -97,16 +97,16 @@ def _parse(source: bytes) -> tuple[str, list[tuple[str, str]]]:
 def read_module(module: str) -> tuple[str, list[tuple[str, str]]]:
     """Return `(hash of a module's code, the module's imports)`, for use in cache keys.
 
-    The hash ignores comments, docstrings and formatting. It includes any `templates` folder beside the
-    module. Each process computes it only once, so a running worker keeps the old hash after the file is
-    edited.
+    The hash ignores comments, docstrings and formatting. It includes the files of any `templates` or
+    `examples` folder beside the module. Each process computes it only once, so a running worker keeps the old
+    hash after the file is edited.
     """
     if not (file := _source_file(module)):
         return "not installed", []
     source = file.read_bytes()
     code, imports = cached_on_disk(source + _PARSER, partial(_parse, source))
-    templates = [digest_of(template.read_bytes()) for template in sorted(file.parent.glob("templates/*"))]
-    return fingerprint(code, templates), imports
+    data = [*sorted(file.parent.glob("templates/*")), *sorted(file.parent.glob("examples/*"))]
+    return fingerprint(code, [digest_of(other.read_bytes()) for other in data]), imports
 
 
 def forget_code() -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file, save_model
+from safetensors.torch import load_file, save_file
 from torch import Tensor
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
@@ -37,7 +37,7 @@ _PAIRS_AT_ONCE = 256
 
 @dataclass(eq=False, repr=False)
 class Checker:
-    """A trained fact checker, as `silversmith.load("factcheck")` returns it.
+    """A fact checker, as `silversmith.load("factcheck")` returns it.
 
     Attributes:
         network: The FactCCX network.
@@ -47,7 +47,7 @@ class Checker:
         baseline_threshold: The threshold of the bigram-overlap baseline, which reports show for comparison.
         pretrained_weights: The weights that training changed, as they were before training, if known.
         int8: Whether a CPU runs a quantised copy of the network. The copy is made only once, so this must be
-            off while the network is being trained.
+            off while the classifier is being trained.
 
     Example:
         >>> import silversmith
@@ -177,7 +177,14 @@ def save_checker(checker: Checker, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     network.classifier.config.save_pretrained(folder)
     preprocessor.tokenizer.save_pretrained(folder)
-    save_model(network, str(folder / "network.safetensors"))
+    # Pretrained weights are often published in half precision. Those that training left alone lose nothing in it.
+    weights = {
+        name: half
+        if (half := value.half()).to(value.dtype).equal(value) and value.is_floating_point()
+        else value
+        for name, value in network.state_dict().items()
+    }
+    save_file({name: value.contiguous() for name, value in weights.items()}, folder / "network.safetensors")
     if checker.pretrained_weights is not None:
         save_file(dict(checker.pretrained_weights), folder / _PRETRAINED_FILE)
     if isinstance(preprocessor, ResponsePreprocessor):

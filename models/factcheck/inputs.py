@@ -5,10 +5,11 @@ import math
 import re
 from collections.abc import Mapping, Sequence, Sized
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, cast
 
 from silversmith.errors import SilversmithError
-from silversmith.models.factcheck.claims.markup import split_without_markup
+from silversmith.models.factcheck.claims.sentences import count_sentences
 from silversmith.models.factcheck.evidence.structured_data import read_lines
 from silversmith.models.input_checks import DOCUMENT_NAMES, replace_surrogates
 from silversmith.models.text.language import is_english
@@ -102,8 +103,8 @@ def claim_problem(claim: str) -> str | None:
     """Return the reason why a claim cannot be judged, or None if it can."""
     if len(claim) > MAX_CLAIM_CHARACTERS:
         return f"is longer than {MAX_CLAIM_CHARACTERS:,} characters: split it"
-    if len(claim) > MAX_CLAIM_SENTENCES and len(split_without_markup(claim)[1]) > MAX_CLAIM_SENTENCES:
-        return f"has more than {MAX_CLAIM_SENTENCES:,} sentences: split it"
+    if len(claim) > MAX_CLAIM_SENTENCES and count_sentences(claim) > MAX_CLAIM_SENTENCES:
+        return f"has more than {MAX_CLAIM_SENTENCES:,} sentences, cells or fields: split it"
     return None if is_english(claim) else _NOT_ENGLISH
 
 
@@ -123,7 +124,7 @@ class Pair:
     question: str = ""
     is_listed: bool = False
 
-    @property
+    @cached_property
     def text(self) -> str:
         """Return the passages joined by line breaks. The offsets of evidence spans refer to this text."""
         return "\n".join(self.passages)

@@ -4,29 +4,25 @@ It finds what each sentence of a response asserts, retrieves the evidence, and c
 and the lexical features. FactCC's plainer preprocessing is in `factcc/preprocessor.py`.
 """
 
-import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from silversmith.models.factcheck.claims.courtesies import topic_stems
-from silversmith.models.factcheck.claims.decontextualization import respell_like_source, standalone_statements
+from silversmith.models.factcheck.claims.respelling import respell_like_source
+from silversmith.models.factcheck.claims.statements import Statement, split_statements
+from silversmith.models.factcheck.evidence.given import find_given
 from silversmith.models.factcheck.evidence.refutation import ComparedSentence, add_conflicting_lines
 from silversmith.models.factcheck.evidence.source_index import IndexedSource, index_passages
-from silversmith.models.factcheck.evidence.structured_data import UNKNOWN
-from silversmith.models.factcheck.evidence.terms import NEGATION, WORD, normalise_traced, stem, terms_of
+from silversmith.models.factcheck.evidence.terms import WORD, normalise_traced, stem, terms_of
 from silversmith.models.factcheck.inputs import Pair
 from silversmith.models.factcheck.network.encoding import Encoded, Prepared, Preprocessor
 from silversmith.models.factcheck.network.segments import CLAIM, SOURCE, SPECIAL
 from silversmith.models.factcheck.scoring.copy_rates import CopyRates
 from silversmith.models.factcheck.scoring.features import ComparedWord, compare_words, lexical_features
-from silversmith.models.factcheck.verdicts import CONTRADICTED, UNSUPPORTED, Assessment
+from silversmith.models.factcheck.verdicts import UNSUPPORTED, Assessment, Error
 from silversmith.models.interruption import interruption_point
 from silversmith.models.text.offsets import TracedText
 from silversmith.models.text.spans import Span, halve, overlaps
-
-_DEFINED = re.compile(r"(?P<subject>.*?)(?: (?:is|are|was|were)|:) \S")
-_ASKS_MORE = re.compile(r"\b(?:when|where|why|how|whether|if)\b", re.I)
 
 
 def _bits(*flags: bool, first: int = 0) -> int:
@@ -34,11 +30,11 @@ def _bits(*flags: bool, first: int = 0) -> int:
     return sum(flag << place for place, flag in enumerate(flags, first))
 
 
-def _claim_flags(words: Sequence[ComparedWord]) -> dict[int, int]:
+def _claim_flags(words: Sequence[ComparedWord], shift: int) -> dict[int, int]:
     """Return bit flags that tell the network how each word of the claim matches the source.
 
-    The result maps every character offset inside a word to that word's flags. They use bits 0 to 8. For
-    example, bit 0 says that the source has the word. The network learns an embedding for each bit.
+    The result maps every character offset inside a word, plus `shift`, to that word's flags. They use bits 0
+    to 8. For example, bit 0 says that the source has the word. The network learns an embedding for each bit.
     """
     return {
         at: _bits(
@@ -53,7 +49,7 @@ def _claim_flags(words: Sequence[ComparedWord]) -> dict[int, int]:
             word.field == "opposed",
         )
         for word in words
-        for at in range(*word.span)
+        for at in range(shift + word.span[0], shift + word.span[1])
     }
 
 
@@ -73,30 +69,11 @@ def _premise_flags(premise: str, claim: str) -> dict[int, int]:
     return flags
 
 
-def find_line_stating(topic: str, source: IndexedSource) -> int | None:
-    """Find a source sentence or JSON field that plainly gives information on a topic.
-
-    It refutes a response that says the information is missing. For example, "Its price is $5" refutes "The
-    text does not give the price". Return the evidence's index in `source.lines`, or None if there is none.
-    """
-    wanted = topic_stems(topic)
-    if not wanted or _ASKS_MORE.search(topic):
-        return None
-    for number in source.postings.get(wanted[-1], ()):
-        line = source.lines[number]
-        subject = topic_stems(defined["subject"]) if (defined := _DEFINED.match(line.text)) else []
-        is_told = line.truth != UNKNOWN and (line.is_field or not NEGATION.search(line.text))
-        if is_told and subject[-1:] and subject[-1] in wanted and set(wanted) <= set(subject):
-            return number
-    return None
-
-
 @dataclass(eq=False)
 class ResponsePreprocessor(Preprocessor):
     """The default preprocessor, for LLM responses and for sources that may be JSON or tables.
 
-    It removes markup and phrases that assert nothing, merges a short answer with its question, and compares
-    numbers by value.
+    It splits a response into statements, leaves out what claims nothing, and compares numbers by value.
 
     Attributes:
         rates: How often responses use each word that their source lacks, for the lexical features.
@@ -106,35 +83,27 @@ class ResponsePreprocessor(Preprocessor):
     rates: CopyRates = field(default_factory=CopyRates)
 
     def prepare_pair(self, pair: Pair) -> Iterator[Prepared]:
-        """Split the claim into sentences, and yield each one tokenized together with its evidence.
+        """Split the claim into statements, and yield each one tokenized together with its evidence.
 
-        Three cases are decided by rule, and are yielded without tokens:
-
-        - A sentence that asserts nothing is skipped.
-        - A sentence like "The text does not give the price" is contradicted if the source does give it.
-        - If the source is empty, any assertion is unsupported.
+        A sentence that claims nothing is yielded without tokens. So is every sentence if the source is empty,
+        since whatever it asserts is then unsupported.
         """
         source = index_passages(pair.passages)
-        for statement in standalone_statements(pair.claim, pair.question, source):
+        for statement in split_statements(pair.claim, pair.question):
             interruption_point()
-            span, assertion, abstention_topic = (
-                statement.span,
-                statement.assertion,
-                statement.abstention_topic,
-            )
-            if abstention_topic and (line := find_line_stating(abstention_topic.text, source)) is not None:
-                evidence = source.lines[line].span
-                yield Prepared(Assessment(span, None, evidence, span, CONTRADICTED, (evidence,)))
-            elif not assertion:
+            span = statement.span
+            if not statement.text or (statement.is_denied and not source.lines):
                 yield Prepared(Assessment(span))
             elif not source.lines:
-                yield Prepared(Assessment(span, error_span=span, error_type=UNSUPPORTED))
+                yield Prepared(Assessment(span, errors=(Error(statement.text.span),), error_type=UNSUPPORTED))
             else:
-                parts = self._parts(assertion)
-                for part in parts:
-                    yield self.prepare_sentence(
-                        source, part, span if len(parts) == 1 else part.origin((0, len(part.text)))
-                    )
+                text = respell_like_source(
+                    statement.text, source, is_first=not statement.context or statement.context.endswith("?")
+                )
+                context = self._shortened(statement.context)
+                for part in (parts := self._parts(text)):
+                    own = replace(statement, span=part.span if parts[1:] else span, context=context)
+                    yield self._prepare(source, own, part, pair.question)
 
     def encode_for_training(self, text: str, claim: str, evidence: Span | None) -> Encoded | None:
         """Tokenize a training claim together with evidence retrieved from the source `text`.
@@ -146,7 +115,7 @@ class ResponsePreprocessor(Preprocessor):
         assertion = respell_like_source(normalise_traced(TracedText.of(claim)), source)
         if not (self.fits(assertion.text) and source.lines):
             return None
-        prepared = self.prepare_sentence(source, assertion, (0, len(claim)))
+        prepared = self._prepare(source, Statement((0, len(claim))), assertion)
         has_evidence = not evidence or any(overlaps(evidence, span) for span in prepared.assessment.context)
         return prepared.encoded if has_evidence else None
 
@@ -165,53 +134,70 @@ class ResponsePreprocessor(Preprocessor):
             for part in self._parts(assertion.cut(half))
         ]
 
-    def _fit_evidence(self, source: IndexedSource, claim: str) -> tuple[list[int], str, Any]:
-        """Retrieve a claim's evidence, and drop the least relevant sentences until it fits the token limit.
+    def _shortened(self, context: str) -> str:
+        """Drop the first words of a statement's context, until it takes at most a quarter of the token limit."""
+        while context and self.length(context) > self.room // 4:
+            context = context[len(context) // 4 + 1 :].partition(" ")[2]
+        return context
+
+    def _encode(
+        self, source: IndexedSource, lines: list[int], notes: Sequence[str], hypothesis: str
+    ) -> tuple[list[int], str, Any]:
+        """Tokenize a hypothesis with its evidence: the whole source if it is short, or else the best `lines`.
 
         Returns:
-            The evidence's indices in `source.lines`, most relevant first.
-            The evidence's text, in source order.
-            The tokenizer's encoding of that text with the claim.
+            The indices in `source.lines` of the evidence that fitted, most relevant first.
+            The premise, which is that evidence in source order and then the `notes`.
+            The tokenizer's encoding of the premise with the hypothesis.
         """
-        lines = add_conflicting_lines(
-            claim, source, source.select_evidence(claim, self.window.evidence_sentences, self.room)
-        )
+        if self._fits_whole(source, hypothesis):
+            lines = list(dict.fromkeys([*lines, *range(len(source.lines))]))
         max_characters = None
         while True:
-            premise = " ".join(source.lines[line].text for line in sorted(lines))[:max_characters]
-            tokens = self.tokenizer.backend_tokenizer.encode(premise, claim)
+            premise = " ".join([*(source.lines[line].text for line in sorted(lines)), *notes])[
+                :max_characters
+            ]
+            tokens = self.tokenizer.backend_tokenizer.encode(premise, hypothesis)
             if len(tokens) <= self.window.max_length or not premise:
                 return lines, premise, tokens
             lines, max_characters = (lines[:-1], None) if lines[1:] else (lines, len(premise) * 3 // 4)
 
-    def prepare_sentence(self, source: IndexedSource, assertion: TracedText, span: Span) -> Prepared:
-        """Prepare one sentence of a claim for the network: retrieve its evidence, and tokenize the two.
+    def _fits_whole(self, source: IndexedSource, hypothesis: str) -> bool:
+        # A text has at least as many tokens as words, so a long source need not be tokenized.
+        return source.word_count < self.room and self.length(f"{source.text} {hypothesis}") <= self.room
 
-        `assertion` is the cleaned text of the sentence, and `span` is its position in the claim. The result
-        also has the lexical features, and a first guess at the error span. The guess covers the words
-        that the source lacks, preferring names and numbers.
+    def _prepare(
+        self, source: IndexedSource, statement: Statement, text: TracedText, question: str = ""
+    ) -> Prepared:
+        """Retrieve a statement's evidence, tokenize the two, and compute the lexical features.
 
-        The sentence must be within the token limit, and the source must not be empty.
+        `text` is the statement's text, respelled and within the token limit. The source must not be empty.
         """
-        lines, premise, tokens = self._fit_evidence(source, assertion.text)
-        words = compare_words(assertion.text, source, lines)
-        flags = (_premise_flags(premise, assertion.text), _claim_flags(words))
+        hypothesis = f"{statement.context} {text.text}".lstrip()
+        shift = len(hypothesis) - len(text.text)
+        hypothesis += "." * bool(shift and text.text[-1] not in ".!?")
+        best = source.select_evidence(hypothesis, self.window.evidence_sentences, self.room)
+        given = find_given(text.text, question, source, best)
+        lines, premise, tokens = self._encode(
+            source, add_conflicting_lines(text.text, source, best), given.notes, hypothesis
+        )
+        words = compare_words(text.text, source, lines, given)
+        flags = (_premise_flags(premise, hypothesis), _claim_flags(words, shift))
         sides, matches, offsets = [], [], []
         for segment, (start, end) in zip(tokens.sequence_ids, tokens.offsets, strict=True):
             sides.append(SPECIAL if segment is None else SOURCE + segment)
             matches.append(0 if segment is None else flags[segment].get(end - 1, 0))
-            offsets.append(assertion.origin((start, end)) if sides[-1] == CLAIM and start < end else (0, 0))
+            is_own = sides[-1] == CLAIM and max(start, shift) < min(end, shift + len(text.text))
+            offsets.append(text.origin((max(start - shift, 0), end - shift)) if is_own else (0, 0))
         context = sorted({source.lines[line].span for line in lines})
-        disputed = [word for word in words if word.field in ("opposed", "unknown")]
-        evidence = source.lines[source.boolean_fields[disputed[0].stem][0] if disputed else lines[0]].span
-        doubted = [word for word in words if word.is_suspect] or [word for word in words if word.is_new]
-        error = assertion.origin((doubted[0].span[0], doubted[-1].span[1])) if doubted else span
         novel_terms = sum(not word.in_source for word in words) + sum(
             not word.has_left_bigram for word in words[1:]
         )
         features = lexical_features(words, self.rates) | {"novelty": novel_terms / max(len(words), 1)}
         return Prepared(
-            Assessment(span, features, evidence, error, None, tuple(context)),
+            Assessment(statement.span, features, source.lines[lines[0]].span, context=tuple(context)),
             Encoded(tokens.ids, sides, matches, offsets, context),
-            None if disputed else ComparedSentence(assertion, words, source, lines),
+            ComparedSentence(text, words, source, lines),
+            statement.is_denied,
+            has_whole_source=len(lines) == len(source.lines),
         )

@@ -1,6 +1,7 @@
 """The checker's results: a verdict on each sentence, and a verdict on the whole claim."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
+from itertools import groupby
 
 from silversmith.models.factcheck.inputs import Pair
 from silversmith.models.factcheck.scoring.weights import Features, ScoreWeights
@@ -8,6 +9,25 @@ from silversmith.models.text.spans import Span
 
 CORRECT, INCORRECT = "CORRECT", "INCORRECT"
 CONTRADICTED, UNSUPPORTED = "contradicted", "unsupported"
+
+
+@dataclass(frozen=True)
+class Error:
+    """Some words of a claim that are probably wrong.
+
+    Attributes:
+        span: The position of the words in the claim.
+        correction: If they are a name, a number or a date that the source contradicts, the source's own value.
+
+    Example:
+        >>> import silversmith
+        >>> verdict = silversmith.load("my-checker").check([], "The ferry left at noon.")
+        >>> verdict.errors
+        [Error(span=(0, 23), correction=None)]
+    """
+
+    span: Span
+    correction: str | None = None
 
 
 @dataclass(frozen=True)
@@ -19,7 +39,7 @@ class Assessment:
         features: The network's log-odds and the lexical features, or None if a rule decided the
             sentence. It is then wrong if it has an `error_type`, and otherwise has nothing to check.
         evidence_span: The part of the source that best supports the sentence.
-        error_span: The words to blame, if the sentence turns out wrong.
+        errors: The words to blame if the sentence turns out wrong, the likeliest first.
         error_type: The kind of error to report, if the sentence turns out wrong.
         context: The spans of the source that the network was given.
         refuting_span: The evidence to report in place of `evidence_span`, if the sentence turns out wrong.
@@ -28,7 +48,7 @@ class Assessment:
     span: Span
     features: Features | None = None
     evidence_span: Span | None = None
-    error_span: Span | None = None
+    errors: tuple[Error, ...] = ()
     error_type: str | None = None
     context: tuple[Span, ...] = ()
     refuting_span: Span | None = None
@@ -61,6 +81,8 @@ class SentenceVerdict:
     evidence: str | None
     passage: int | None
     passage_span: Span | None
+    correction: str | None
+    errors: list[Error]
 
 
 @dataclass(frozen=True)
@@ -79,6 +101,8 @@ class Verdict:
         evidence: The sentence, field or row of the source that best supports or refutes the claim.
         passage: The index of the passage that has the evidence, if the source was a list of passages.
         passage_span: The position of `evidence` within that passage.
+        correction: The source's own value for `error_span`, if that is a contradicted name, number or date.
+        errors: Every wrong span of every INCORRECT sentence, in order, each with its correction.
 
     Example:
         >>> import silversmith
@@ -96,6 +120,8 @@ class Verdict:
     evidence: str | None
     passage: int | None
     passage_span: Span | None
+    correction: str | None
+    errors: list[Error]
 
 
 def _in_passage(pair: Pair, span: Span | None) -> tuple[int | None, Span | None]:
@@ -111,30 +137,45 @@ def _in_passage(pair: Pair, span: Span | None) -> tuple[int | None, Span | None]
     return None, None
 
 
+def _judged(pair: Pair, assessed: Assessment, scoring: ScoreWeights, threshold: float) -> SentenceVerdict:
+    skipped = not (assessed.features or assessed.error_type)
+    score = scoring.score(assessed.features) if assessed.features else float(skipped)
+    is_wrong = score < threshold and not skipped
+    evidence = (assessed.refuting_span if is_wrong else None) or assessed.evidence_span
+    errors = list(assessed.errors) if is_wrong else []
+    return SentenceVerdict(
+        assessed.span,
+        INCORRECT if is_wrong else CORRECT,
+        score,
+        evidence,
+        errors[0].span if errors else None,
+        list(assessed.context),
+        skipped,
+        assessed.error_type if is_wrong else None,
+        evidence and pair.text[evidence[0] : evidence[1]],
+        *_in_passage(pair, evidence),
+        errors[0].correction if errors else None,
+        errors,
+    )
+
+
+def _worst(verdicts: list[SentenceVerdict]) -> SentenceVerdict:
+    """Return the verdict with the lowest score, with the errors of all the verdicts."""
+    errors = {error.span: error for verdict in verdicts for error in verdict.errors}
+    worst = min(verdicts, key=lambda verdict: (verdict.skipped, verdict.score))
+    return replace(worst, errors=[errors[span] for span in sorted(errors)])
+
+
 def make_verdict(
     pair: Pair, assessments: list[Assessment], scoring: ScoreWeights, threshold: float
 ) -> Verdict:
-    """Score each sentence by itself, and give the claim the verdict of its lowest-scoring sentence."""
-    text, sentences = pair.text, []
-    for assessed in assessments:
-        skipped = not (assessed.features or assessed.error_type)
-        score = scoring.score(assessed.features) if assessed.features else float(skipped)
-        is_wrong = score < threshold and not skipped
-        evidence = (assessed.refuting_span if is_wrong else None) or assessed.evidence_span
-        sentence = SentenceVerdict(
-            assessed.span,
-            INCORRECT if is_wrong else CORRECT,
-            score,
-            evidence,
-            assessed.error_span if is_wrong else None,
-            list(assessed.context),
-            skipped,
-            assessed.error_type if is_wrong else None,
-            evidence and text[evidence[0] : evidence[1]],
-            *_in_passage(pair, evidence),
-        )
-        sentences.append(sentence)
-    worst = min(sentences, key=lambda sentence: (sentence.skipped, sentence.score))
+    """Score each statement by itself, and give the claim the verdict of its lowest-scoring sentence.
+
+    The statements of one sentence, or of one row of a table, have the same span and share a verdict.
+    """
+    judged = (_judged(pair, assessed, scoring, threshold) for assessed in assessments)
+    sentences = [_worst(list(group)) for _, group in groupby(judged, lambda verdict: verdict.span)]
+    worst = _worst(sentences)
     shared = {
         field.name: getattr(worst, field.name) for field in fields(Verdict) if field.name != "sentences"
     }

@@ -1,9 +1,10 @@
 """Edit a text while tracing each character back to its offset in the original."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from itertools import chain
 
 from silversmith.models.text.spans import Span
 
@@ -26,6 +27,21 @@ class TracedText:
     def of(cls, text: str) -> "TracedText":
         """Wrap an unedited text, in which each character maps to its own position."""
         return cls(text, tuple((at, at + 1) for at in range(len(text))))
+
+    @classmethod
+    def joined(cls, pieces: Sequence["TracedText"]) -> "TracedText":
+        """Concatenate pieces that are traced to the same original."""
+        origins = chain.from_iterable(piece.origins for piece in pieces)
+        return cls("".join(piece.text for piece in pieces), tuple(origins))
+
+    @property
+    def span(self) -> Span:
+        """Return the span of the original that the whole text came from. The text must not be empty."""
+        return self.origin((0, len(self.text)))
+
+    def rewritten(self, new: str) -> "TracedText":
+        """Return `new` in place of the whole text, which must not be empty."""
+        return self.replaced([((0, len(self.text)), new)])
 
     def cut(self, span: Span) -> "TracedText":
         """Return a slice of the edited text, whose characters still map to their offsets in the original."""

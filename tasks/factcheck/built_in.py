@@ -7,16 +7,29 @@ from silversmith.models.factcheck.network.classifier import load_classifier
 from silversmith.models.factcheck.network.encoding import Window
 from silversmith.models.factcheck.network.factccx import Additions, FactCCX
 from silversmith.models.factcheck.preprocessor import ResponsePreprocessor
+from silversmith.models.factcheck.scoring.weights import ScoreWeights
 from silversmith.tasks.common.training.hub_revisions import pin
+from silversmith.tasks.factcheck.config import NLI_MODEL
 
-MODEL = "MoritzLaurer/deberta-v3-xsmall-zeroshot-v1.1-all-33"
-
+# `python -m benchmarks.factcheck.built_in DATA` refits these weights to labelled development sets.
+WEIGHTS = {
+    "bias": 0.98,
+    "network": 0.17,
+    "whole_entailment": 0.03,
+    "new_share": -0.39,
+    "rarest_new_word": -0.22,
+    "new_names": -0.22,
+    "wrong_number": -0.15,
+    "misplaced_number": -0.19,
+    "opposed_field": -2.02,
+    "unknown_field": -1.16,
+}
 _WINDOW = Window(evidence_sentences=4, max_length=256)
 
 
 def write_checker(folder: Path) -> None:
-    """Write the built-in checker into `folder`: a pretrained NLI model, with no training."""
-    model = pin(MODEL)
+    """Write the built-in checker into `folder`: a pretrained NLI model, combined with the lexical features."""
+    model = pin(NLI_MODEL)
     network = FactCCX(load_classifier(model), Additions())
     preprocessor = ResponsePreprocessor(model.tokenizer(), _WINDOW)
-    save_checker(Checker(network, preprocessor, pretrained_weights={}, int8=True), folder)
+    save_checker(Checker(network, preprocessor, ScoreWeights(WEIGHTS), int8=True), folder)

@@ -30,7 +30,8 @@ _FOR_ARTICLES = _PAPER + [
 ]
 FREE_WORDING_ONLY = Only("free_wording", True)
 _FOR_RESPONSES = [name for name, edit in TRANSFORMATIONS.items() if edit.response_weight]
-_NLI = "MoritzLaurer/deberta-v3-xsmall-zeroshot-v1.1-all-33"
+NLI_MODEL = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
+_SMALL_NLI_MODEL = "MoritzLaurer/deberta-v3-xsmall-zeroshot-v1.1-all-33"
 
 
 class ArticleRecipe(Seeded):
@@ -64,7 +65,10 @@ class BackboneSettings(Settings):
     """The pretrained model that training starts from, and how its input is prepared."""
 
     encoder: PretrainedName = by_profile(
-        _NLI, _NLI, "google-bert/bert-base-uncased", "The pretrained model: a name or a folder."
+        _SMALL_NLI_MODEL,
+        NLI_MODEL,
+        "google-bert/bert-base-uncased",
+        "The pretrained model: a name or a folder.",
     )
     reader: Literal["responses", "factcc"] = by_profile(
         "responses",
@@ -76,30 +80,39 @@ class BackboneSettings(Settings):
         4, 4, 0, "The most source sentences retrieved for a claim; 0 takes as many as fit.", ge=0
     )
     max_length: int = by_profile(256, 256, 512, "The most tokens in one input.", ge=32, le=8192)
+    frozen_share: float | None = by_profile(
+        None,
+        None,
+        0,
+        "The share of the layers to freeze, from the lowest up. Unset, it is 1 for an NLI model, and else 0.5.",
+        ge=0,
+        le=1,
+    )
 
 
 class CheckerTraining(Training):
     """How the network is trained on synthetic claims."""
 
-    pointer_weight: float = setting(0.1, "The weight of FactCCX's span loss; 0 gives plain FactCC.", ge=0)
+    pointer_weight: float = setting(
+        0.1, "The weight of the loss for error spans; 0 gives plain FactCC.", ge=0
+    )
     match_features: bool = by_profile(
         True, True, False, "Tell the network which words the claim and its evidence share."
     )
     label_smoothing: float = by_profile(
         0.1, 0.1, 0, "Label smoothing, since some synthetic labels are wrong.", ge=0, lt=1
     )
-    frozen_share: float = by_profile(
-        0.5, 0.5, 0, "The share of the layers to freeze, from the lowest up.", ge=0, lt=1
-    )
     dropout: bool = by_profile(
         False, False, True, "Use the encoder's dropout, which one epoch does not need."
     )
     bfloat16: bool = by_profile(False, True, False, BFLOAT16)
     epochs: float = by_profile(1, 1, 10, "The most passes over the claims.", gt=0)
-    max_examples: int | None = by_profile(None, 14_000, None, "The most claims to train on.", ge=1)
+    max_examples: int | None = by_profile(None, 21_000, None, "The most claims to train on.", ge=1)
     max_minutes: float | None = by_profile(1, 30, None, "The most minutes of training.", gt=0)
     batch_size: int = by_profile(8, 16, 12, "Claims in a batch.", ge=1)
-    learning_rate: float = by_profile(5e-5, 6e-5, 2e-5, "The encoder's peak learning rate.", gt=0)
+    learning_rate: float = by_profile(
+        5e-5, 6e-5, 2e-5, "The peak learning rate of the layers that are not frozen.", gt=0
+    )
     head_learning_rate: float = by_profile(
         3e-3, 3e-3, 2e-5, "The peak learning rate of the added layers.", gt=0
     )

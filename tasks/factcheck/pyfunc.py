@@ -46,6 +46,11 @@ class ServedPair(BaseModel):
     actual_output: str | None = None
 
 
+class ServedError(BaseModel):
+    span: list[int]
+    correction: str | None = None
+
+
 class ServedJudgement(BaseModel):
     """The fields that the verdict on a claim and the verdict on a sentence share."""
 
@@ -57,6 +62,8 @@ class ServedJudgement(BaseModel):
     evidence: str | None = None
     passage: int | None = None
     passage_span: list[int] | None = None
+    correction: str | None = None
+    errors: list[ServedError]
 
 
 class ServedSentence(ServedJudgement):

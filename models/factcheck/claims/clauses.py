@@ -5,10 +5,10 @@ pronouns, conjunctions and irregular verbs.
 """
 
 import re
-from collections.abc import Iterator
+from itertools import zip_longest
+from typing import NamedTuple
 
-from silversmith.models.factcheck.evidence.terms import FUNCTION_WORDS
-from silversmith.models.text.spans import Span
+from silversmith.models.factcheck.evidence.terms import FUNCTION_WORDS, WORD
 
 AUXILIARY = "do|does|did|is|are|was|were|has|have|had|can|could|will|would|should|may|must"
 _IRREGULAR_PAST = frozenset(
@@ -42,16 +42,15 @@ _SUBJECT = re.compile(r"\b(?:i|we|he|she|they|there)\b[' ]\w|(?:^|\band )(?:it|y
 _PRESENT = re.compile(
     r"\b(?i:the|your|our|its|this) (?:\w+ ){1,3}?\w+[^s\W]s (?:from|at|by|an?|the|no|every|\d)"
 )
-# Matches the conjunctions and punctuation that may separate two clauses. A match in the regex group
-# `certain`, such as "but", is always a clause boundary. Other matches, such as "and" or a comma, may just
-# separate the items of a list.
+# Matches the punctuation and conjunctions that may separate two clauses. The groups are those that may just as
+# well join the items of a list.
 _JOINT = re.compile(
-    r"(?P<certain>; ?|,? (?:but|although|though|however|so|only|yet|because|whereas)\b,? ?)"
-    r"|,? (?:and|as|since|while) |, (?:which |who )?|: | ?--? | \(|(?<=[a-z])--(?=[a-z])",
+    r"[;:!] |,? (?:but|although|though|however|so|yet|because|whereas)\b,? | -- |(?<!\d) - |(?<=[a-z])--(?=[a-z])"
+    r"|(?P<conjunction>,? (?:and|as|since|while) )|(?P<comma>, )(?!which |who )|, |(?P<that>(?<= that) )",
     re.I,
 )
+_FRAGMENT_WORDS = 8
 _COMPOUND = re.compile(r"\w+(?:-\w+)*")
-_ASKS = re.compile(r"(?:or|nor|whether|if|how|wh(?:at|o|ere|en|ich|y))\b", re.I)
 
 
 def is_past_tense(word: str) -> bool:
@@ -75,18 +74,42 @@ def has_finite_verb(text: str) -> bool:
     return any(pattern.search(text) for pattern in (_AUXILIARY, _SUBJECT, _PRESENT)) or has_past_tense(text)
 
 
-def clause_joints(text: str, start: int, opening: bool) -> Iterator[Span]:
-    """Yield the spans of the conjunctions and punctuation that separate clauses, from offset `start` on.
+def is_fragment(text: str) -> bool:
+    """Return whether a text is a short phrase with no finite verb, which means little without its context."""
+    return len(text.split()) <= _FRAGMENT_WORDS and not has_finite_verb(text)
 
-    The word "but" always separates clauses. An "and" or a comma may just join two nouns, so it needs a finite
-    verb nearby. The verb must follow the separator if `opening` is true, and must precede the separator
-    otherwise.
+
+class Segment(NamedTuple):
+    """A clause or a phrase of a sentence. `may_be_listed` says that only a comma or an "and" precedes it."""
+
+    start: int
+    end: int
+    may_be_listed: bool
+
+
+def _splits(before: str, joint: re.Match[str], after: str) -> bool:
+    """Return whether a possible joint begins a new segment, given the segments on either side of it."""
+    if joint["that"]:
+        # The word is a pronoun or a determiner in "that was kind" and "that detail".
+        first, *others = after.split() or [""]
+        return not (_AUXILIARY.match(first) or is_past_tense(first)) and (
+            len(others) > 1 or has_finite_verb(after)
+        )
+    return (
+        not joint["conjunction"] or joint[0][0] == "," or (has_finite_verb(before) and has_finite_verb(after))
+    )
+
+
+def split_segments(text: str) -> list[Segment]:
+    """Split a normalised sentence at its punctuation and conjunctions, and after a "that" which opens a clause.
+
+    A conjunction such as "and" splits the sentence only after a comma, or between two finite verbs.
     """
-    joints = list(_JOINT.finditer(text, start))
-    edges = [start, *(at for joint in joints for at in joint.span()), len(text)]
-    for number, joint in enumerate(joints):
-        first = 2 * (number + opening)
-        beside = text[edges[first] : edges[first + 1]]
-        is_relative = opening and joint[0].startswith(", wh")
-        if joint["certain"] or is_relative or (has_finite_verb(beside) and not _ASKS.match(beside)):
-            yield joint.span()
+    joints, segments, start, may_be_listed = list(_JOINT.finditer(text)), [], 0, False
+    for joint, following in zip_longest(joints, joints[1:]):
+        after = text[joint.end() : following.start() if following else None]
+        if _splits(text[start : joint.start()], joint, after):
+            segments.append(Segment(start, joint.start() + joint[0].startswith(":"), may_be_listed))
+            start, may_be_listed = joint.end(), bool(joint["conjunction"] or joint["comma"])
+    segments.append(Segment(start, len(text), may_be_listed))
+    return [segment for segment in segments if WORD.search(text, segment.start, segment.end)]

@@ -1,106 +1,112 @@
-"""Split an LLM's response into sentences, and find the part of each that needs a fact check."""
+"""Split an LLM's response into statements, each of which can be fact-checked on its own."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from silversmith.models.factcheck.claims.abstentions import remove_abstentions
-from silversmith.models.factcheck.claims.clauses import has_finite_verb
-from silversmith.models.factcheck.claims.courtesies import (
-    is_mere_heading,
-    is_meta_word,
-    is_predicate_of_items,
-    only_introduces,
-    remove_courtesies,
-    topic_stems,
-)
-from silversmith.models.factcheck.claims.markup import headings, split_without_markup
-from silversmith.models.factcheck.evidence.terms import WORD, content_stems, normalise_traced
+from silversmith.models.factcheck.claims.assertions import Parts, find_parts
+from silversmith.models.factcheck.claims.check_worthiness import missing_topic
+from silversmith.models.factcheck.claims.clauses import is_fragment
+from silversmith.models.factcheck.claims.questions import Question, read_question
+from silversmith.models.factcheck.claims.sentences import Sentence, read_sentences
+from silversmith.models.factcheck.evidence.terms import normalise
+from silversmith.models.factcheck.quantities.numbers import find_quantities
 from silversmith.models.text.offsets import TracedText
 from silversmith.models.text.spans import Span, trim
 
-_LIST_NUMBER = re.compile(r"\d{1,2}[.)]|\w+ \d{1,2}:")
-_HEADING_MARKS = re.compile(r"^#+ (?:\d{1,2}[.)] )?")
-_BULLET = re.compile(r"\n[^\S\n]*+(?:[-*+•–◦·]|\d{1,2}[.)])\s")
-_MAX_ITEM_WORDS = 6
+_UNCERTAIN = re.compile(r"\b(?:if|whether|any)\b", re.I)
 
 
 @dataclass(frozen=True)
 class Statement:
-    """A sentence of a claim.
+    """One hypothesis for the network. A sentence may give several, and so may a table's row.
 
     Attributes:
-        span: The sentence's position in the claim.
-        assertion: The text to check, without markup or phrases that assert nothing. None if nothing is left.
-        abstention_topic: What the sentence says that the source omits, such as "the date" in "The text does
-            not give the date".
-        opener: The sentence's text if it only opens a list, like "The plan covers:".
+        span: The position in the response of the sentence, row or field that the statement comes from.
+        text: The words to check, traced to the response. None if nothing is claimed.
+        context: What the network reads before `text`, such as the question or the line that opens a list.
+        is_denied: Whether the response implies that the source does not support the statement. "The text does
+            not give the date" is wrong if the source entails "The text gives the date".
     """
 
     span: Span
-    assertion: TracedText | None
-    abstention_topic: TracedText | None = None
-    opener: str = ""
+    text: TracedText | None = None
+    context: str = ""
+    is_denied: bool = False
 
 
-def _statement(bare: TracedText, span: Span) -> Statement:
-    sentence, abstention_topic = remove_abstentions(
-        remove_courtesies(normalise_traced(bare.cut(span)).sub(_HEADING_MARKS))
-    )
-    text = sentence.text
-    says_something = not all(map(is_meta_word, WORD.findall(text))) and (
-        topic_stems(text) or not (abstention_topic or content_stems(text))
-    )
-    if says_something and only_introduces(text):
-        return Statement(span, None, abstention_topic, text)
-    return Statement(span, sentence if says_something else None, abstention_topic)
+def _of_abstention(span: Span, clause: TracedText, message: str) -> Iterator[Statement]:
+    """Yield the statement that an abstention denies, or the one that it takes for granted.
 
-
-def _with_openers(claim: str, statements: list[Statement]) -> Iterator[Statement]:
-    """Prefix each short list item with the line that introduces its list.
-
-    Under "The plan covers:", the item "fire" becomes "The plan covers fire", which can be checked.
+    "I cannot tell you about the $900 fee" implies that there is a $900 fee, unless the user's `message` has
+    that amount.
     """
-    opener, done = "", 0
-    for statement in statements:
-        item = statement.assertion
-        if not _BULLET.search(claim, done, statement.span[0]):
-            opener = ""
-        elif opener and item and len(item.text.split()) <= _MAX_ITEM_WORDS and not has_finite_verb(item.text):
-            statement = replace(statement, assertion=item.replaced([((0, 1), f"{opener} {item.text[0]}")]))
-        if statement.opener:
-            opener = statement.opener.rstrip(":") if is_predicate_of_items(statement.opener) else ""
-        done = statement.span[1]
-        yield statement
+    if not (found := missing_topic(clause.text)):
+        return
+    topic, given = clause.cut(found), find_quantities(normalise(message))
+    amounts = [amount for amount in find_quantities(topic.text) if amount.kind]
+    if any(not any(map(amount.is_supported_by, given)) for amount in amounts) and not _UNCERTAIN.search(
+        clause.text
+    ):
+        yield Statement(span, topic)
+    else:
+        yield Statement(span, topic, "The text tells us", is_denied=True)
 
 
-def split_statements(claim: str, may_open_with_answer: bool = False) -> list[Statement]:
-    """Split a claim into sentences, and return a `Statement` for each, with the text to fact-check.
+def _of_reply(span: Span, words: TracedText, agrees: bool, question: Question, is_bare: bool) -> Statement:
+    """Return the statement that a yes or a no makes.
 
-    A list number ("1.") or a topic heading ("Opening hours") gets no text to check, unless the claim consists
-    of nothing else. A claim with no words gives one empty statement.
-
-    A first line in bold is normally a heading. Set `may_open_with_answer` if the claim answers a wh-question,
-    because a first line such as "**Paris**" is then the answer, and must be checked.
+    A bare reply must be supported. If the response goes on to explain itself, the explanation is checked, and
+    the reply is wrong only if the source supports the opposite reply.
     """
-    bare, spans = split_without_markup(claim)
-    whole, lines = TracedText.of(bare), list(headings(claim))
-    if may_open_with_answer and lines and re.fullmatch(r"\s*\*\*[^:\n]+", claim[: lines[0][1]]):
-        del lines[0]
-    in_headings = {at for line in lines for at in range(*line)}
-    statements = [_statement(whole, span) for span in spans if WORD.search(bare, *span)]
-    statements = list(_with_openers(claim, statements))
+    context, text = question.reply(agrees == is_bare)
+    return Statement(span, words.rewritten(text), context, is_denied=not is_bare)
 
-    def is_label(statement: Statement) -> bool:
-        if statement.assertion and statement.span[0] in in_headings:
-            # A long heading is fact-checked, and a short one is skipped. A table's header row is long only
-            # because it has many columns, so test each column name separately.
-            return all(map(is_mere_heading, statement.assertion.text.split("|")))
-        return bool(_LIST_NUMBER.fullmatch(bare, *statement.span))
 
-    without_labels = [
-        replace(statement, assertion=None) if is_label(statement) else statement for statement in statements
-    ]
-    if any(statement.assertion or statement.abstention_topic for statement in without_labels):
-        return without_labels
-    return statements or [Statement(trim(claim, (0, len(claim))), None)]
+def _of_sentence(sentence: Sentence, message: str) -> Iterator[Statement]:
+    """Yield the statements of one sentence, apart from a leading yes or no."""
+    parts = sentence.parts
+    if parts.assertion:
+        yield Statement(sentence.span, parts.assertion, sentence.context)
+    for clause in parts.abstentions:
+        yield from _of_abstention(sentence.span, clause, message)
+
+
+def _with_answer(sentences: list[Sentence], message: str) -> list[Sentence]:
+    """Give the question as context to a short answer, and to short list items that have no other context.
+
+    The label of a multiple-choice option is replaced by the option's text.
+    """
+    question, answered, has_answer = read_question(message), [], False
+    for sentence in sentences:
+        assertion = sentence.parts.assertion
+        if not has_answer and (chosen := question.choice(sentence.text)):
+            answered.append(replace(sentence, context=question.asked, parts=Parts(chosen[0])))
+            sentence = replace(sentence, parts=find_parts(chosen[1]))
+        elif assertion and not sentence.context and is_fragment(assertion.text):
+            sentence = replace(
+                sentence, context=question.asked if "?" in message or len(sentences) == 1 else ""
+            )
+        answered.append(sentence)
+        has_answer = has_answer or bool(assertion)
+    return answered
+
+
+def split_statements(response: str, message: str = "") -> list[Statement]:
+    """Return the statements that a response makes, in order. `message` is the user's question, if any.
+
+    A sentence that claims nothing gives one statement with no text, and so does a response with no words.
+    """
+    sentences = _with_answer(read_sentences(response, bool(message)), message)
+    question, statements = read_question(message), list[Statement]()
+    assertions = sum(bool(sentence.parts.assertion) for sentence in sentences)
+    for sentence in sentences:
+        own = list(_of_sentence(sentence, message))
+        if (reply := sentence.parts.reply) and not any(statement.text for statement in statements):
+            if question.is_polar:
+                is_bare = not any(other.parts.assertion or other.parts.abstentions for other in sentences)
+                own.insert(0, _of_reply(sentence.span, *reply, question, is_bare))
+            elif len(sentences) == 1 and not assertions and not own:
+                own = [Statement(sentence.span, reply[0], question.asked)]
+        statements += own or [Statement(sentence.span)]
+    return statements or [Statement(trim(response, (0, len(response))))]

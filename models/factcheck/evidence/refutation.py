@@ -60,24 +60,30 @@ class ComparedSentence:
     source: IndexedSource
     lines: Sequence[int]
 
-    def refuting_span(self, error: Span) -> Span:
-        """Return the span of the retrieved source sentence that best contradicts the claim's error.
-
-        `error` is the span of the claim that the network predicts to be wrong. But if the claim has a number
-        that the source lacks, that number is taken as the error instead.
-        """
-        wrong = [word for word in self.words if word.is_number and not word.in_source][:1] or [
-            word for word in self.words if overlaps(self.assertion.origin(word.span), error)
-        ]
-        if not wrong:
-            return self.source.lines[self.lines[0]].span
-        span = wrong[0].span[0], wrong[-1].span[1]
-        numbers = (number for number in find_quantities(self.assertion.text) if overlaps(number.span, span))
+    def refuting_line(self, wrong: Span) -> int:
+        """Return the index of the retrieved line that best contradicts the words at `wrong` in `assertion`."""
+        numbers = (number for number in find_quantities(self.assertion.text) if overlaps(number.span, wrong))
         rivals = {
             line
             for number in numbers
             for line in self.source.quantities.conflicting_lines(number, self.lines)
         }
-        candidates = [line for line in self.lines if line in rivals] or self.lines
-        best = max(candidates, key=lambda line: _agreement(self.words, span, self.source, line))
-        return self.source.lines[best].span
+        # A line that has the number itself may still be the right one, if the number is not the error.
+        candidates = (
+            [line for line in self.lines if line in rivals or self._has(line, wrong)]
+            if rivals
+            else self.lines
+        )
+        return max(candidates, key=lambda line: _agreement(self.words, wrong, self.source, line))
+
+    def _has(self, line: int, span: Span) -> bool:
+        return all(word.stem in self.source.terms[line] for word in self.words if overlaps(word.span, span))
+
+    def refuting_span(self, error: Span) -> Span:
+        """Return the span of the source that best contradicts an error, which is a span of the whole claim."""
+        wrong = [word for word in self.words if overlaps(self.assertion.origin(word.span), error)]
+        disputed = [word for word in wrong if word.field in ("opposed", "unknown")]
+        if disputed:
+            return self.source.lines[self.source.boolean_fields[disputed[0].stem][0]].span
+        line = self.refuting_line((wrong[0].span[0], wrong[-1].span[1])) if wrong else self.lines[0]
+        return self.source.lines[line].span

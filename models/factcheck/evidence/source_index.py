@@ -78,6 +78,15 @@ class IndexedSource:
         self.postings = LazyPostings(self.terms)
 
     @cached_property
+    def text(self) -> str:
+        """Return the lines joined by spaces."""
+        return " ".join(line.text for line in self.lines)
+
+    @cached_property
+    def word_count(self) -> int:
+        return self.text.count(" ") + 1
+
+    @cached_property
     def names(self) -> dict[str, str]:
         """Map the lower-case form of each name in the source to its spelling, as in {"oban": "Oban"}.
 

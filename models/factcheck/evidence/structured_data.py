@@ -6,6 +6,8 @@ Prose is split into sentences. JSON fields and table rows are rewritten as text 
 import csv
 import json
 import re
+from bisect import bisect_right
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -27,6 +29,10 @@ _KEY_WORD_BOUNDARY = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|[
 _ONE_WORD = re.compile(r" (?=(?:out|in|up|off)$)|(?<=\b[a-z]{2}) (?=[a-z]{2}$)")
 _THOUSANDS = re.compile(r"\d,\d{3}\b")
 _RULE = re.compile(r"[\s|:+-]+")
+# A line of a transcript, perhaps with a time: "[10:02] Ann Lee: Hello."
+_TURN = re.compile(
+    r"^[\[(\d:)\] ]{0,12}(?P<speaker>[A-Z][\w.'-]{0,20}(?: [A-Z\d][\w.'-]{0,20}){0,2}): .+", re.M
+)
 _PROSE_WORDS, _RECORD_CHARACTERS, _HEADER_WORDS, _MAX_KEYS = 12, 300, 5, 5
 
 
@@ -101,12 +107,8 @@ def leaves(text: str) -> Iterator[Leaf]:
             key = None
 
 
-def _value(text: str, leaf: Leaf) -> TracedText:
-    """Return the JSON value that `leaf` points to in `text`, unquoted and with its escapes decoded.
-
-    The result also records where each character was in the raw JSON, counted from the start of the value.
-    """
-    value = TracedText.of(text[leaf.value[0] : leaf.value[1]])
+def unquoted(value: TracedText) -> TracedText:
+    """Return a JSON scalar as plain text: a string loses its quotes, and its escapes are decoded."""
     if not value.text.startswith('"'):
         return value
     return value.cut((1, -1)).sub(_ESCAPE, lambda escape: replace_surrogates(json.loads(f'"{escape[0]}"')))
@@ -143,7 +145,7 @@ def json_lines(text: str) -> list[Line]:
     for record, group in groupby(leaves(text), lambda leaf: leaf.record):
         short = []
         for leaf in group:
-            value = _value(text, leaf)
+            value = unquoted(TracedText.of(text[slice(*leaf.value)]))
             if len(value.text.split()) <= _PROSE_WORDS:
                 short.append((leaf, value.text))
                 continue
@@ -189,9 +191,10 @@ def _header(line: str, following: str, delimiter: str) -> list[str]:
         return []
     if delimiter in ",;" and (f"{delimiter} " in line or _THOUSANDS.search(line)):
         return []  # A comma before a space, or inside a number, is a sign of prose.
-    # Menus on web pages have bars too, so a Markdown table must start with a bar or have a rule under its
-    # header.
-    if delimiter == "|" and not (line.lstrip()[0] == "|" or _RULE.fullmatch(following)):
+    # Menus on web pages have bars too. So a table must start with a bar, have a rule under its header, or have
+    # at least three columns, as the output of an SQL query does.
+    is_ruled = line.lstrip()[0] == "|" or _RULE.fullmatch(following)
+    if delimiter == "|" and not (is_ruled or line.count("|") == following.count("|") > 1):
         return []
     names = _cells(line, delimiter)
     is_prose = any(len(name.split()) > _HEADER_WORDS or name.endswith(".") for name in names)
@@ -216,6 +219,23 @@ def _table_rows(lines: list[re.Match[str]], first: int) -> tuple[list[Line], int
     return [], first + 1
 
 
+def _with_speakers(text: str, lines: list[Line]) -> list[Line]:
+    """In a transcript, repeat the speaker's name before each later sentence of a turn.
+
+    A text is a transcript if at least two different names begin its lines, and one of them does so twice.
+    """
+    turns = list(_TURN.finditer(text))
+    speakers = Counter(turn["speaker"] for turn in turns)
+    if len(speakers) < 2 or max(speakers.values()) < 2:
+        return lines
+    starts, spoken = [turn.start() for turn in turns], []
+    for line in lines:
+        turn = turns[max(bisect_right(starts, line.span[0]) - 1, 0)]
+        is_later = turn.end("speaker") < line.span[0] < turn.end() and not line.is_field
+        spoken.append(replace(line, text=f"{turn['speaker']}: {line.text}") if is_later else line)
+    return spoken
+
+
 def read_lines(text: str) -> list[Line]:
     """Split a passage into units of evidence: its sentences, JSON fields and table rows."""
     if parse_json(text) is not None:
@@ -235,4 +255,4 @@ def read_lines(text: str) -> list[Line]:
             found += [*sentences(done, lines[number].start()), *rows]
             done = lines[after - 1].end()
         number = after
-    return [*found, *sentences(done, len(text))]
+    return _with_speakers(text, [*found, *sentences(done, len(text))])

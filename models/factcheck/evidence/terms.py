@@ -20,7 +20,7 @@ FUNCTION_WORDS = frozenset(
     my neither no nor not of off on onto or other our ours out over re s shall she should shouldn so some
     such t than that the their theirs them themselves then there therefore these they this those though
     through thus to too up upon us ve very was wasn we were weren what when where whereas whether which
-    while who whom whose why will with within would wouldn yet you your yours""".split()
+    while who whom whose why will with within would wouldn yes yet you your yours""".split()
 )
 
 _PLAIN = str.maketrans("‘’`“”–—−‑", "'''\"\"----")

@@ -10,7 +10,7 @@ from silversmith.models.factcheck.factcc.evidence import WORD, Source, index_sou
 from silversmith.models.factcheck.inputs import Pair
 from silversmith.models.factcheck.network.encoding import Encoded, Prepared, Preprocessor
 from silversmith.models.factcheck.network.segments import SOURCE, SPECIAL
-from silversmith.models.factcheck.verdicts import UNSUPPORTED, Assessment
+from silversmith.models.factcheck.verdicts import UNSUPPORTED, Assessment, Error
 from silversmith.models.text.sentences import split_sentences
 from silversmith.models.text.spans import Span, halve
 
@@ -77,7 +77,7 @@ class FactCCPreprocessor(Preprocessor):
         source = index_source(pair.text)
         for span in self.claim_sentences(source, pair.claim):
             if not source.sentences:
-                yield Prepared(Assessment(span, error_span=span, error_type=UNSUPPORTED))
+                yield Prepared(Assessment(span, errors=(Error(span),), error_type=UNSUPPORTED))
                 continue
             encoded = self.encode(source, pair.claim, span)
             features = {"novelty": source.novelty(pair.claim[span[0] : span[1]])}

@@ -24,6 +24,11 @@ def entailment_index(config: Any) -> int | None:
     return next((int(i) for i, name in config.id2label.items() if name.lower() == _ENTAILMENT), None)
 
 
+def is_nli_model(model: Pretrained) -> bool:
+    """Return whether a pretrained model is a classifier with the label "entailment"."""
+    return entailment_index(model.load(AutoConfig)) is not None
+
+
 def _consistent_label_by_name(config: Any) -> int | None:
     """Return the index of the classifier's label that means "consistent", judging by the label names.
 

@@ -67,11 +67,15 @@ class Prepared:
         encoded: The network's input, or None if a rule has already decided the sentence.
         comparison: The sentence's words and retrieved evidence. Once the network has located an error, they
             are used to choose the evidence that refutes it.
+        is_denied: Whether the sentence is wrong if the network finds its input entailed, as an abstention is.
+        has_whole_source: Whether the input holds the whole source, and not just the retrieved evidence.
     """
 
     assessment: Assessment
     encoded: Encoded | None = None
     comparison: ComparedSentence | None = None
+    is_denied: bool = False
+    has_whole_source: bool = False
 
 
 @dataclass(eq=False)

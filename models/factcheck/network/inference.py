@@ -24,15 +24,19 @@ class Judgement:
 
     Attributes:
         odds: The log-odds that the sentence is consistent.
+        entailment: The classifier's own log-odds of that, which differ from `odds` if there is a tagger.
         evidence: The positions of the first and the last token of the evidence.
         error: The positions of the first and the last token of the error.
         is_contradiction: Whether an error would be a contradiction, and not just unsupported.
+        blame: Each token's log-odds of being wrong.
     """
 
     odds: float
+    entailment: float
     evidence: tuple[int, int] | None
     error: tuple[int, int] | None
     is_contradiction: bool | None
+    blame: list[float] | None
 
 
 def _best_pairs(starts: Tensor, ends: Tensor) -> list[tuple[int, int]]:
@@ -43,12 +47,13 @@ def _best_pairs(starts: Tensor, ends: Tensor) -> list[tuple[int, int]]:
 
 
 def _judgements(scores: Scores) -> list[Judgement]:
-    odds, pointers, contradiction = scores
+    odds, entailment, pointers, contradiction, blame = scores
     nothing: list[Any] = [None] * len(odds)
     evidence = nothing if pointers is None else _best_pairs(*pointers[:, :2].unbind(1))
     error = nothing if pointers is None else _best_pairs(*pointers[:, 2:].unbind(1))
     types = nothing if contradiction is None else (contradiction > 0).tolist()
-    return list(map(Judgement, odds.tolist(), evidence, error, types))
+    tokens = nothing if blame is None else blame.tolist()
+    return list(map(Judgement, odds.tolist(), entailment.tolist(), evidence, error, types, tokens))
 
 
 @torch.inference_mode()

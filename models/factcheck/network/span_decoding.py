@@ -1,25 +1,35 @@
-"""Convert the token positions that the network predicts into character spans."""
+"""Merge the network's output for a statement into an assessment, with its token positions as character spans."""
 
 from dataclasses import replace
+from math import inf
 
+from silversmith.models.factcheck.error_spans import find_errors, guess_error_type
+from silversmith.models.factcheck.evidence.refutation import ComparedSentence
 from silversmith.models.factcheck.network.encoding import Encoded, Prepared
 from silversmith.models.factcheck.network.inference import Judgement
-from silversmith.models.factcheck.verdicts import CONTRADICTED, UNSUPPORTED, Assessment
+from silversmith.models.factcheck.scoring.weights import network_features
+from silversmith.models.factcheck.verdicts import CONTRADICTED, UNSUPPORTED, Assessment, Error
 from silversmith.models.text.spans import Span, overlaps, trim
+
+# The log-odds of entailment above which the source counts as saying what a response denies that it says.
+_REFUTED = 1.0
+_ERROR_TYPES = {True: CONTRADICTED, False: UNSUPPORTED, None: None}
 
 
 def _characters(encoded: Encoded, tokens: tuple[int, int]) -> Span:
     return encoded.offsets[tokens[0]][0], encoded.offsets[tokens[1]][1]
 
 
-def _whole_words(text: str, span: Span, within: Span) -> Span:
-    """Widen a span to word boundaries, without leaving the span `within`."""
-    start, end = trim(text, span)
-    while start > within[0] and text[start - 1 : start + 1].isalnum():
+def _pointed_error(claim: str, encoded: Encoded, tokens: tuple[int, int], sentence: Span) -> Span:
+    """Return the span that FactCCX's pointers chose, widened to whole words within the sentence."""
+    start, end = trim(claim, _characters(encoded, tokens))
+    while start > sentence[0] and claim[start - 1 : start + 1].isalnum():
         start -= 1
-    while end < within[1] and text[end - 1 : end + 1].isalnum():
+    while end < sentence[1] and claim[end - 1 : end + 1].isalnum():
         end += 1
-    return start, end
+    # The predicted span can be empty or lie outside the sentence, if the tokenizer dropped all of the
+    # sentence's characters. The whole sentence is then reported as the error.
+    return (start, end) if start < end and overlaps((start, end), sentence) else sentence
 
 
 def _evidence(encoded: Encoded, tokens: tuple[int, int]) -> Span | None:
@@ -28,26 +38,37 @@ def _evidence(encoded: Encoded, tokens: tuple[int, int]) -> Span | None:
     return max(encoded.context, key=lambda span: min(span[1], end) - max(span[0], start), default=None)
 
 
-def apply_judgement(claim: str, prepared: Prepared, judged: Judgement) -> Assessment:
-    """Merge the network's output for a sentence (`judged`) into the preprocessor's results (`prepared`).
+def _blame_by_word(
+    compared: ComparedSentence, encoded: Encoded, judged: Judgement, pointed: Span | None
+) -> list[float] | None:
+    """Return each word's log-odds of being wrong, or None if the network does not locate errors."""
+    spans = [compared.assertion.origin(word.span) for word in compared.words]
+    if judged.blame is None:
+        return pointed and [0.0 if overlaps(span, pointed) else -inf for span in spans]
+    tokens = [(at, blame) for at, blame in zip(encoded.offsets, judged.blame, strict=False) if at != (0, 0)]
+    return [max((blame for at, blame in tokens if overlaps(at, span)), default=-inf) for span in spans]
 
-    The network adds its log-odds and the error type. Both may propose an error span and an evidence span. The
-    network's error span is preferred. Its evidence span is used only if the preprocessor has none.
-    """
-    known, encoded = prepared.assessment, prepared.encoded
+
+def apply_judgement(claim: str, prepared: Prepared, judged: Judgement) -> Assessment:
+    """Merge the network's output for a statement (`judged`) into the preprocessor's results (`prepared`)."""
+    known, encoded, compared = prepared.assessment, prepared.encoded, prepared.comparison
     assert encoded is not None
-    evidence, error = known.evidence_span, known.error_span
-    if judged.evidence and judged.error:
-        evidence = evidence or _evidence(encoded, judged.evidence)
-        error = _whole_words(claim, _characters(encoded, judged.error), known.span)
-        # The predicted span can be empty or lie outside the sentence, if the tokenizer dropped all of the
-        # sentence's characters. The whole sentence is then reported as the error.
-        error = error if error[0] < error[1] and overlaps(error, known.span) else known.span
+    if prepared.is_denied:
+        if judged.entailment < _REFUTED:
+            return Assessment(known.span)
+        features = network_features(-judged.entailment, -judged.entailment, prepared.has_whole_source)
+        return replace(known, features=features, errors=(Error(known.span),), error_type=CONTRADICTED)
+    features = network_features(judged.odds, judged.entailment, prepared.has_whole_source)
+    known = replace(known, features={**(known.features or {}), **features})
+    pointed = judged.error and _pointed_error(claim, encoded, judged.error, known.span)
+    if compared is None:
+        evidence = judged.evidence and _evidence(encoded, judged.evidence)
+        return replace(known, evidence_span=evidence, errors=(Error(pointed),) if pointed else ())
+    errors = find_errors(compared, _blame_by_word(compared, encoded, judged, pointed))
+    learned = None if errors[0].correction else _ERROR_TYPES[judged.is_contradiction]
     return replace(
         known,
-        features={**(known.features or {}), "network": judged.odds},
-        evidence_span=evidence,
-        refuting_span=prepared.comparison.refuting_span(error) if prepared.comparison and error else None,
-        error_span=error,
-        error_type={True: CONTRADICTED, False: UNSUPPORTED, None: None}[judged.is_contradiction],
+        errors=tuple(errors),
+        error_type=learned or guess_error_type(compared, errors),
+        refuting_span=compared.refuting_span(errors[0].span),
     )

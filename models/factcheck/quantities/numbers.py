@@ -19,6 +19,7 @@ _SCALES = {"hundred": 1e2, "thousand": 1e3, "k": 1e3, "million": 1e6, "mn": 1e6,
 _SCALES |= {"trillion": 1e12, "tn": 1e12, "dozen": 12}
 # The abbreviations of million and billion that are attached to the digits, as in "$5m" or "2B".
 _LETTER_SCALES = {"m": 1e6, "b": 1e9}
+_DENOMINATORS = {"half": 2, "third": 3, "quarter": 4, "fifth": 5, "sixth": 6, "eighth": 8, "tenth": 10}
 _HEDGES = {
     "about": "about|around|approximately|roughly|some|circa|estimated|close to|~",
     "nearly": "nearly|almost|just under",
@@ -39,6 +40,8 @@ _QUANTITY = re.compile(
     rf"""(?=[-{CURRENCY_SIGNS}.\da-z])(?:
       (?<![\w.:])(?P<hour>[012]?\d)(?::(?P<minute>[0-5]?\d)(?::\d\d)?)?\ ?(?P<half>[ap])(?:\.m\.?|m\b)
     | (?<![\w.:])(?P<hour24>[012]?\d):(?P<minute24>[0-5]?\d)(?::\d\d)?(?!\d)
+    | (?<!the\ )(?<!first\ )(?<!second\ )(?<!\ a\ )\b
+      (?:half|(?P<numerator>an?|{_SPELLED})[ -](?P<denominator>{"|".join(_DENOMINATORS)})s?)(?P<fraction>)(?=\ of\b)
     | \b(?P<named>noon|midday|midnight)\b
     | (?P<sign>(?<![^\s(\[=])(?<!\d\ )-(?=[{CURRENCY_SIGNS}]?\.?\d)|\bminus\ )?
       (?P<currency>[{CURRENCY_SIGNS}]\ ?)?
@@ -154,6 +157,11 @@ def _in_rule(text: str, span: Span, hedge: str) -> bool:
 
 def _number(match: re.Match[str]) -> Quantity:
     """Parse a regex match like "-2.5 million" into a quantity. Any unit after it is not read here."""
+    if match["fraction"] is not None:
+        numerator = 1 if (match["numerator"] or "a").lower() in ("a", "an") else _spelled(match["numerator"])
+        share = 100 * numerator / _DENOMINATORS[(match["denominator"] or "half").lower()]
+        # A fraction is a rough figure: "a third" stands for anything from 32% to 34%.
+        return Quantity(match.span(), share, share, "share", step=3.0)
     digits = tuple(match["digits"].replace(",", "").split(".")) if match["digits"] else ()
     decimal = ".".join(digits[:2])
     if digits:
@@ -183,7 +191,8 @@ def _amount(match: re.Match[str]) -> Quantity:
     """
     text, (start, end), number = match.string, match.span(), _number(match)
     currency = unit_named(match["currency"].strip()) if match["currency"] else None
-    unit = (currency, end) if currency else _unit_after(text, end)
+    known = currency or (Unit(number.kind) if number.kind else None)
+    unit = (known, end) if known else _unit_after(text, end)
     # In "over 2019" and "around 2019" the number is a year, so "over" and "around" do not make it
     # approximate.
     is_year = not unit and bool(re.fullmatch(r"(?:1[5-9]|20)\d\d", match[0]))

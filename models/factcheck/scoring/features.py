@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from silversmith.models.factcheck.evidence.given import NOTHING_GIVEN, Given
 from silversmith.models.factcheck.evidence.source_index import IndexedSource
 from silversmith.models.factcheck.evidence.structured_data import NO, UNKNOWN
 from silversmith.models.factcheck.evidence.terms import FUNCTION_WORDS, NEGATION, WORD, stem
@@ -104,14 +105,19 @@ def _is_count(number: Quantity, claim: str, source: IndexedSource) -> bool:
     return not is_one or number.noun in source.quantities.nouns
 
 
-def compare_words(claim: str, source: IndexedSource, evidence: Sequence[int]) -> list[ComparedWord]:
+def compare_words(
+    claim: str, source: IndexedSource, evidence: Sequence[int], given: Given = NOTHING_GIVEN
+) -> list[ComparedWord]:
     """Return for each word of a claim whether it occurs in the source, and in the retrieved evidence.
 
-    `evidence` holds the indices in `source.lines` of the retrieved sentences or JSON fields.
+    `evidence` holds the indices in `source.lines` of the retrieved sentences or JSON fields. What is `given`
+    by the question or by arithmetic counts as being in the source.
     """
     read = frozenset().union(*(source.terms[line] for line in evidence))
     numbers = {
-        number.span: (source.quantities.supports(number), source.quantities.supports(number, evidence))
+        number.span: (True, True)
+        if number in given.numbers
+        else (source.quantities.supports(number), source.quantities.supports(number, evidence))
         for number in find_quantities(claim)
         if _is_count(number, claim, source)
     }
@@ -119,7 +125,7 @@ def compare_words(claim: str, source: IndexedSource, evidence: Sequence[int]) ->
     stems, words = ["^", *(stem(match[0]) for match in found), "$"], []
     for match, before, own, after in zip(found, stems, stems[1:], stems[2:], strict=False):
         as_number = next((places for span, places in numbers.items() if overlaps(span, match.span())), None)
-        in_source, in_evidence = as_number or (own in source.postings, own in read)
+        in_source, in_evidence = as_number or (own in source.postings or own in given.stems, own in read)
         word = ComparedWord(
             match.span(),
             own,

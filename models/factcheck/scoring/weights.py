@@ -13,6 +13,17 @@ Features = Mapping[str, float]
 _REWORDED = 0.15
 
 
+# The features that come from the network. `network` is the tagger's log-odds that a sentence is consistent, or
+# the classifier's if there is no tagger. `entailment` is always the classifier's. `whole_entailment` repeats
+# it if the network read the whole source, since "not entailed" may otherwise just mean "not retrieved".
+NETWORK_FEATURES = ("network", "entailment", "whole_entailment")
+
+
+def network_features(odds: float, entailment: float, has_whole_source: bool) -> dict[str, float]:
+    """Return the features that hold the network's two log-odds."""
+    return dict(zip(NETWORK_FEATURES, (odds, entailment, entailment * has_whole_source), strict=True))
+
+
 def copy_degree(features: Features) -> float:
     """Return how nearly a sentence is a verbatim copy of its source, from 1 (exact) to 0 (reworded)."""
     return max(1 - features.get("novelty", _REWORDED) / _REWORDED, 0.0)
@@ -23,8 +34,7 @@ class ScoreWeights:
     """The linear model that scores a sentence: sigmoid(slope * log_odds + intercept).
 
     Attributes:
-        weights: The weight of each feature in the log-odds of being consistent. The feature `network` is the
-            network's own log-odds, and the feature `bias` is always 1.
+        weights: The weight of each feature in the log-odds of being consistent. The feature `bias` is always 1.
         slope: The slope of Platt's scaling.
         intercept: The intercept of Platt's scaling.
         strict_numbers: Whether the network's log-odds are capped at 0 if the sentence has a number that the
@@ -42,7 +52,7 @@ class ScoreWeights:
     def log_odds(self, features: Features) -> float:
         """Return a sentence's log-odds of being consistent, before calibration."""
         if self.strict_numbers and features.get("wrong_number"):
-            features = {**features, "network": min(features["network"], 0.0)}
+            features = {**features, **{name: min(features.get(name, 0.0), 0.0) for name in NETWORK_FEATURES}}
         odds = sum(weight * features.get(name, name == "bias") for name, weight in self.weights.items())
         return odds + self.verbatim_weight * copy_degree(features)
 

@@ -2,6 +2,11 @@
 
 import { element, entry, highlighted } from "./elements.js";
 
+function correction(claim, error) {
+  const wrong = highlighted(claim, [error.span], "bad", error.span);
+  return entry("correction", [...wrong, " → ", element("mark", { className: "evidence" }, error.correction)]);
+}
+
 function sentenceCard(claim, sentence) {
   const isWrong = sentence.label === "INCORRECT";
   const heading = sentence.skipped ? "claims nothing" : isWrong ? sentence.error_type ?? "wrong" : "supported";
@@ -10,7 +15,8 @@ function sentenceCard(claim, sentence) {
     element("strong", { className: sentence.skipped ? "" : isWrong ? "bad" : "good" }, heading), " ",
     sentence.skipped ? null : element("span", { className: "detail" }, `score ${sentence.score.toFixed(2)}`),
     element("dl", {},
-      entry("sentence", highlighted(claim, [sentence.error_span], "bad", sentence.span)),
+      entry("sentence", highlighted(claim, sentence.errors.map((error) => error.span), "bad", sentence.span)),
+      ...sentence.errors.filter((error) => error.correction).map((error) => correction(claim, error)),
       entry("evidence", evidence)));
 }
 

@@ -13,7 +13,8 @@ import pyarrow as pa
 
 from silversmith.infra.engine import Row, Shards, drop, step
 from silversmith.infra.engine.hashing import seeded_random
-from silversmith.models.factcheck.claims.decontextualization import standalone_statements
+from silversmith.models.factcheck.claims.respelling import respell_like_source
+from silversmith.models.factcheck.claims.statements import split_statements
 from silversmith.models.factcheck.evidence.source_index import index_passages
 from silversmith.models.factcheck.scoring.copy_rates import CopyRates
 from silversmith.models.factcheck.scoring.features import compare_words
@@ -79,12 +80,12 @@ def compare(responses: list[Row]) -> Iterator[Row]:
     """
     for row in responses:
         source = index_passages((row["text"],))
-        statements = standalone_statements(row["claim"], row["question"] or "", source)
-        compared = {
-            statement.assertion.text: compare_words(statement.assertion.text, source, ())
-            for statement in statements
-            if statement.assertion
-        }
+        sentences = [
+            respell_like_source(statement.text, source).text
+            for statement in split_statements(row["claim"], row["question"] or "")
+            if statement.text and not (statement.context or statement.is_denied)
+        ]
+        compared = {sentence: compare_words(sentence, source, ()) for sentence in sentences}
         words = [word for found in compared.values() for word in found if word.is_content]
         yield row | {
             "article": article_key(row["text"]),

@@ -6,13 +6,23 @@ These sentences substitute for LLM responses when a corpus has no responses.
 
 from collections.abc import Iterator
 
-from silversmith.infra.engine import Row, drop, step
+from silversmith.infra.engine import Device, Row, drop, step
+from silversmith.models.factcheck.checker import Checker
 from silversmith.models.factcheck.evidence.source_index import IndexedSource, index_passages
+from silversmith.models.factcheck.inputs import Pair
+from silversmith.models.factcheck.network.classifier import load_classifier
+from silversmith.models.factcheck.network.encoding import Window
+from silversmith.models.factcheck.network.factccx import Additions, FactCCX
+from silversmith.models.factcheck.preprocessor import ResponsePreprocessor
 from silversmith.models.factcheck.scoring.features import compare_words
+from silversmith.models.factcheck.verdicts import CORRECT
+from silversmith.models.nn.pretrained import Pretrained
+from silversmith.network_cache import keep_loaded
 from silversmith.tasks.factcheck.data.consensus import SUPPORTED
 from silversmith.tasks.factcheck.data.sentences import usable_sentences
 
 _MIN_COVERAGE, _EVIDENCE_LINES, _MAX_PER_ARTICLE = 0.6, 3, 2
+_WINDOW = Window(evidence_sentences=4, max_length=256)
 
 
 def _coverage(source: IndexedSource, number: int) -> float:
@@ -63,3 +73,19 @@ def find_restatements(articles: list[Row]) -> Iterator[Row]:
         drop("repeats nothing", not found)
         for (start, end), claim in found[:_MAX_PER_ARTICLE]:
             yield article | {"text": text[:start] + text[end:], "origin": "restatement", "sentences": [claim]}
+
+
+@keep_loaded()
+def _checker(nli_model: Pretrained, device: Device) -> Checker:
+    network = FactCCX(load_classifier(nli_model), Additions()).to(device.type)
+    return Checker(network, ResponsePreprocessor(nli_model.tokenizer(), _WINDOW), int8=True)
+
+
+@step.per_shard(SUPPORTED, "confirm", may_be_empty=True)
+def keep_entailed(sources: list[Row], nli_model: Pretrained, device: Device) -> Iterator[Row]:
+    """Keep only the restatements that a pretrained NLI model finds entailed by the rest of their article."""
+    pairs = [Pair((row["text"],), row["sentences"][0]) for row in sources]
+    verdicts = _checker(nli_model, device).check_many(pairs)
+    kept = [row for row, verdict in zip(sources, verdicts, strict=True) if verdict.label == CORRECT]
+    drop("not entailed by the rest of the article", len(sources) - len(kept))
+    yield from kept

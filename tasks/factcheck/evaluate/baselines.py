@@ -18,7 +18,8 @@ def new_words(pair: Pair) -> float:
     Only the sentence with the most such words counts. The count is negated, so that higher is better.
     """
     known = index_passages(pair.passages).postings
+    statements = split_statements(pair.claim)
     sentences = (
-        statement.assertion.text for statement in split_statements(pair.claim) if statement.assertion
+        statement.text.text for statement in statements if statement.text and not statement.is_denied
     )
     return -max((sum(stem not in known for stem in content_stems(text)) for text in sentences), default=0)

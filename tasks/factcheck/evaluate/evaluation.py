@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,7 @@ from silversmith.tasks.factcheck.train.logistic_regression import calibrate_on_l
 Progress = Callable[[float], None] | None
 Calibration = Callable[..., ScoreWeights] | None
 Figures = dict[str, float]
+Assessed = list[tuple[Pair, list[Assessment]]]
 
 _EXAMPLES_PER_OUTCOME = 3
 # Results are also reported by the length of the claim. This maps the name of each length bucket to its
@@ -70,9 +71,7 @@ class Evaluation:
         return {name: value for name, value in vars(self).items() if name not in internal}
 
 
-def assess_rows(
-    checker: Checker, rows: Sequence[Row], progress: Progress = None
-) -> list[tuple[Pair, list[Assessment]]]:
+def assess_rows(checker: Checker, rows: Sequence[Row], progress: Progress = None) -> Assessed:
     """Run the checker's network on rows that each hold a source and a claim.
 
     Return each row as a `Pair`, with the network's unscored results for each sentence of the claim.
@@ -86,15 +85,25 @@ def assess_rows(
     return assessed
 
 
+def _as_pretrained(assessed: Assessed) -> Assessed:
+    """Turn a tagger's assessments into those of the frozen NLI model under it, which need not run again."""
+
+    def untagged(found: Assessment) -> Assessment:
+        return replace(
+            found, features=found.features and {**found.features, "network": found.features["entailment"]}
+        )
+
+    return [(pair, list(map(untagged, sentences))) for pair, sentences in assessed]
+
+
 def _fit_and_judge(
-    checker: Checker, rows: Sequence[Row], tune: bool, calibrate: Calibration, progress: Progress = None
+    checker: Checker, assessed: Assessed, truth: list[bool], tune: bool, calibrate: Calibration
 ) -> list[Verdict]:
-    """Return the checker's verdicts on labelled rows, optionally after fitting the checker to the same rows.
+    """Return the checker's verdicts on assessed claims, optionally after fitting the checker to their labels.
 
     `calibrate` is an optional function that refits the mapping from log-odds to probabilities. If `tune` is
     true, the threshold is set to maximise balanced accuracy. Both options modify `checker` in place.
     """
-    assessed, truth = assess_rows(checker, rows, progress), [row["label"] for row in rows]
 
     def verdicts() -> list[Verdict]:
         return [make_verdict(pair, found, checker.scoring, checker.threshold) for pair, found in assessed]
@@ -121,7 +130,19 @@ def _span_figures(rows: Sequence[Row], verdicts: Sequence[Verdict]) -> Figures:
         if any(found for _, found in pairs):
             hits = [bool(found) and any(overlaps(span, found) for span in true) for true, found in pairs]
             figures[f"{name}_overlap"] = float(np.mean(hits))
-    return figures
+    return figures | _character_f1(rows, verdicts)
+
+
+def _character_f1(rows: Sequence[Row], verdicts: Sequence[Verdict]) -> Figures:
+    """Return the F1 of the characters marked as wrong, over all the claims, if some have labelled spans."""
+    shared = total = 0
+    for row, verdict in zip(rows, verdicts, strict=True):
+        true = {at for span in row.get("error_spans") or () for at in range(*span)}
+        found = {at for error in verdict.errors for at in range(*error.span)}
+        # A false claim with no labelled span says nothing about where its error is.
+        if true or row["label"]:
+            shared, total = shared + len(true & found), total + len(true) + len(found)
+    return {"span_f1": 2 * shared / total} if any(row.get("error_spans") for row in rows) else {}
 
 
 def _pass_rates(rows: Sequence[Row], verdicts: Sequence[Verdict]) -> dict[str, Figures]:
@@ -196,13 +217,14 @@ def evaluate(
         tune: Whether to first choose the thresholds of the checker and the bigram baseline on these claims.
         calibrate: Whether to first calibrate the checker's score on these claims.
         progress: A function that is told the share of the work done.
-        start: Whether to measure the pretrained model too, which doubles the time.
+        start: Whether to measure the pretrained model too, which doubles the time unless it stayed frozen.
     """
     rows, truth = labelled.rows, [row["label"] for row in labelled.rows]
     pretrained, report = checker.zero_shot() if start else None, progress or (lambda share: None)
-    passes = 2 if pretrained else 1
+    passes = 2 if pretrained and checker.pretrained_weights else 1
     calibration = calibrate_on_labels if calibrate else None
-    verdicts = _fit_and_judge(checker, rows, tune, calibration, lambda share: report(share / passes))
+    assessed = assess_rows(checker, rows, lambda share: report(share / passes))
+    verdicts = _fit_and_judge(checker, assessed, truth, tune, calibration)
     pairs = list(map(Pair.unchecked, rows))
     overlap, new_words = list(map(baselines.bigrams, pairs)), list(map(baselines.new_words, pairs))
     if tune:
@@ -213,9 +235,12 @@ def evaluate(
         "new_words": (new_words, best_threshold(truth, new_words)),
     }
     if pretrained:
-        zero_shot = _fit_and_judge(
-            pretrained, rows, True, platt_scale, lambda share: report((1 + share) / passes)
+        assessed = (
+            _as_pretrained(assessed)
+            if passes == 1
+            else assess_rows(pretrained, rows, lambda share: report((1 + share) / 2))
         )
+        zero_shot = _fit_and_judge(pretrained, assessed, truth, True, platt_scale)
         scored["start"] = [verdict.score for verdict in zero_shot], pretrained.threshold
         pretrained.baseline_threshold = checker.baseline_threshold
     figures = {

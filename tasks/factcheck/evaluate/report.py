@@ -14,6 +14,7 @@ from silversmith.tasks.common.reports.report import (
     Report,
     Table,
     excerpt,
+    highlighted,
     history_curves,
     history_table,
     marked,
@@ -34,6 +35,7 @@ _MEASURES = {
     "auc": "ROC-AUC",
     "brier": "Brier score",
     "error_span_overlap": "Error span found",
+    "span_f1": "F1, wrong characters",
     "evidence_span_overlap": "Evidence found",
 }
 _SCORERS = {
@@ -70,7 +72,17 @@ def verdict_example(source: str | list[str], result: Mapping[str, Any]) -> Examp
             f"{sentence['error_type'] or sentence['label']} {sentence['score']:.2f}" if several else "claim"
         )
         caption = "skipped" if sentence["skipped"] else caption
-        passages.append(marked(caption, result["claim"], sentence["error_span"], "bad", sentence["span"]))
+        claim, (start, end), errors = result["claim"], sentence["span"], sentence["errors"]
+        spans = [(error["span"][0] - start, error["span"][1] - start) for error in errors]
+        passages.append(highlighted(caption, claim[start:end], spans, "bad"))
+        passages += [
+            Passage(
+                "correction",
+                [(claim[slice(*error["span"])], "bad"), (" → ", ""), (error["correction"], "evidence")],
+            )
+            for error in errors
+            if error["correction"]
+        ]
         if sentence["passage"] is not None:
             passage = source[sentence["passage"]]
             passages.append(

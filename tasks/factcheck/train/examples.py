@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from silversmith.infra.engine import Device, Row, Shards, drop, step
 from silversmith.models.factcheck.factcc.preprocessor import FactCCPreprocessor
+from silversmith.models.factcheck.network.classifier import is_nli_model
 from silversmith.models.factcheck.network.encoding import Encoded, Preprocessor, Window
 from silversmith.models.factcheck.network.factccx import NO_TARGET
 from silversmith.models.factcheck.network.segments import CLAIM, SOURCE
@@ -40,8 +41,8 @@ EXAMPLE = pa.schema(
 # unsupported (0), for each error type. NO_TARGET leaves the claim out of that head's loss.
 _CONTRADICTED = {"contradicted": 1, "unsupported": 0, "either": NO_TARGET, None: NO_TARGET}
 # An upper estimate of training speed on a CPU. With --max-minutes, it caps the number of claims that are
-# tokenized. The real speed on two cores is about 600 examples a minute.
-_MAX_EXAMPLES_PER_MINUTE = 700
+# tokenized. The real speed on two cores is up to 1,800 examples a minute.
+_MAX_EXAMPLES_PER_MINUTE = 2000
 
 
 @dataclass(frozen=True)
@@ -52,21 +53,27 @@ class Backbone:
         model: The pretrained encoder or classifier, at a fixed revision.
         window: How much of a source goes into each input.
         reads_responses: Whether to use `ResponsePreprocessor`. Otherwise it is FactCC's preprocessing.
+        frozen_share: The share of the model's layers that training leaves as they are.
     """
 
     model: Pretrained
     window: Window
     reads_responses: bool
+    frozen_share: float = 0.0
 
     @classmethod
     def pinned(cls, settings: BackboneSettings) -> "Backbone":
         """Build a `Backbone` from the settings, pinning its pretrained model to a fixed Hub revision."""
         window = Window(settings.evidence_sentences, settings.max_length)
-        return cls(
+        model, reads_responses = (
             pin_encoder(settings.encoder, window.max_length),
-            window,
             settings.reader == ResponsePreprocessor.name,
         )
+        if (frozen_share := settings.frozen_share) is None:
+            # An NLI model can already compare two texts, and fine-tuning it on synthetic claims makes it worse
+            # in other domains. Any other encoder still has to learn that.
+            frozen_share = 1.0 if reads_responses and is_nli_model(model) else 0.5
+        return cls(model, window, reads_responses, frozen_share)
 
     def preprocessor(self, rates: CopyRates | None = None) -> Preprocessor:
         """Build the preprocessor that turns a source and a claim into this model's input tokens.

@@ -49,7 +49,7 @@ def sentence_labels(
             if row["label"]
             else [tuple(span) for span in row["error_spans"] if overlaps(span, sentence.span)]
         )
-        yield number, not errors, min(errors, default=None)
+        yield number, not errors, (min(errors)[0], max(end for _, end in errors)) if errors else None
 
 
 def _refit_and_encode(checker: Checker, rows: list[Row]) -> list[Row]:
@@ -80,7 +80,12 @@ def _refit_and_encode(checker: Checker, rows: list[Row]) -> list[Row]:
 
 @step()
 def fine_tune(
-    training: Labelled, validation: Labelled, candidate: Candidate, settings: FineTuning, device: Device
+    training: Labelled,
+    validation: Labelled,
+    candidate: Candidate,
+    frozen_share: float,
+    settings: FineTuning,
+    device: Device,
 ) -> Candidate:
     """Fine-tune a checker on the user's labelled claims, and return the new checker.
 
@@ -94,15 +99,15 @@ def fine_tune(
     changes = {"epochs": settings.labelled_epochs, "label_smoothing": 0.0, "max_minutes": None}
     rates = {name: getattr(settings, name) / 2 for name in ("learning_rate", "head_learning_rate")}
     schedule = settings.model_copy(update=changes | rates)
-    make_trainable(checker.network, schedule)
+    make_trainable(checker.network, frozen_share, schedule)
     with all_cores():
         examples = write_shards(pa.Table.from_pylist(_refit_and_encode(checker, training.rows), EXAMPLE))
-        unquantised = replace(checker, int8=False)
+        validated = replace(checker, int8=checker.int8 and checker.network.is_frozen)
         objective = Objective(
-            checker.network, collate, partial(auc, unquantised, validation.rows), checker.network.heads()
+            checker.network, collate, partial(auc, validated, validation.rows), checker.network.heads()
         )
         history = train_network(objective, examples, schedule, device)
-        checker = replace(unquantised, int8=checker.int8)
+        checker = replace(validated, int8=checker.int8)
         result = evaluate(checker, validation, tune=True, calibrate=True)
     save_checker(checker, folder := new_folder())
     stages = [*candidate.stages, Stage("labelled", result, history)]

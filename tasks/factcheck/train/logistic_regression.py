@@ -4,6 +4,7 @@ The first combines the network's log-odds with lexical features. The second cali
 Platt's scaling.
 """
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -11,13 +12,15 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from silversmith.models.factcheck.scoring.weights import Features, ScoreWeights, copy_degree
+from silversmith.models.factcheck.scoring.weights import NETWORK_FEATURES, Features, ScoreWeights, copy_degree
 
 _MIN_SLOPE = 0.05
-_SIMULATED_CLAIMS, _MAX_SENTENCES = 4000, 8
-# The scoring weights are a weighted mean of two regressions. This is the share of the regression on the
-# network's log-odds. The regression on the lexical features gets the rest.
-_NETWORK_SHARE = 0.6
+_SIMULATED_CLAIMS, _MAX_SENTENCES = 4000, 6
+# The scoring weights are a weighted sum of three regressions: on the tagger's log-odds, on the NLI model's, and on
+# the lexical features. These are their shares.
+_TAGGER_SHARE, _ENTAILMENT_SHARE, _LEXICAL_SHARE = 1.0, 0.3, 0.25
+# How many times more the NLI model's log-odds count in addition, if it has read the whole source.
+_WHOLE_SOURCE_GAIN = 4
 # The log-odds at or below which the network counts as sure that a sentence is false. With label smoothing of
 # 0.1, the network's target for a false sentence is about -2.9.
 _SURELY_FALSE = -2.5
@@ -59,7 +62,11 @@ def fit_weights(
     inputs = np.array(
         [[features.get(name, name == "bias") for name in names] for features in sentences], float
     )
-    limits = {"bias": (None, None), "network": (_MIN_SLOPE, None)}
+    limits = {
+        **dict.fromkeys(NETWORK_FEATURES, (0.0, None)),
+        "bias": (None, None),
+        "network": (_MIN_SLOPE, None),
+    }
     bounds = [limits.get(name, (None, 0.0)) for name in names]
     weights = _logistic(
         inputs.reshape(-1, len(names)), consistent, [prior.get(name, 0.0) for name in names], pull, bounds
@@ -67,22 +74,24 @@ def fit_weights(
     return dict(zip(names, weights, strict=True))
 
 
-def fit_weights_separately(
-    sentences: Sequence[Features], consistent: Sequence[bool], prior: Mapping[str, float]
-) -> dict[str, float]:
-    """Fit one regression on the network's log-odds and one on the lexical features, and blend their weights.
+def fit_weights_separately(sentences: Sequence[Features], consistent: Sequence[bool]) -> dict[str, float]:
+    """Fit a regression on each of the network's two log-odds and one on the lexical features, and blend them.
 
-    A joint regression would give the lexical features almost no weight, because the network is so accurate on
-    synthetic claims. But those features matter on real text.
+    A joint regression would give nearly all the weight to the tagger, which was trained on such synthetic
+    claims. But the others matter on real text.
     """
-    network = fit_weights([{"network": features["network"]} for features in sentences], consistent, prior)
-    others = fit_weights([{**features, "network": 0.0} for features in sentences], consistent, prior) | {
-        "network": 0.0
-    }
-    return {
-        name: round(_NETWORK_SHARE * network.get(name, 0.0) + (1 - _NETWORK_SHARE) * weight, 6)
-        for name, weight in others.items()
-    }
+    lexical = {name for features in sentences for name in features} - {*NETWORK_FEATURES}
+    weights = defaultdict[str, float](float)
+    for names, share in (
+        ({"network"}, _TAGGER_SHARE),
+        ({"entailment"}, _ENTAILMENT_SHARE),
+        (lexical, _LEXICAL_SHARE),
+    ):
+        inputs = [{name: features[name] for name in names} for features in sentences]
+        for name, weight in fit_weights(inputs, consistent, {}).items():
+            weights[name] += share * weight
+    weights["whole_entailment"] = _WHOLE_SOURCE_GAIN * weights["entailment"]
+    return {name: round(weight, 6) for name, weight in weights.items()}
 
 
 def platt_scale(
@@ -128,7 +137,7 @@ def calibrate_on_sentences(
 ) -> ScoreWeights:
     """Calibrate the score for multi-sentence LLM responses, using only labelled single `sentences`.
 
-    Platt scaling is fitted on simulated responses of one to eight sentences. Half of these responses contain
+    Platt scaling is fitted on simulated responses of one to six sentences. Half of these responses contain
     one false sentence. A response gets the score of its worst sentence, so the scaling learns to be lenient
     enough for long faithful responses to pass.
 

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable
 from functools import partial
-from typing import Any
 
 import torch
 from sklearn.metrics import roc_auc_score
@@ -72,19 +71,17 @@ def auc(checker: Checker, rows: list[Row]) -> float:
     return float(roc_auc_score([row["label"] for row in rows], scores))
 
 
-def _frozen_layers(classifier: Any, settings: CheckerTraining) -> int:
-    return int(len(layers_of(classifier)) * settings.frozen_share)
-
-
-def make_trainable(network: FactCCX, settings: CheckerTraining) -> None:
+def make_trainable(network: FactCCX, frozen_share: float, settings: CheckerTraining) -> None:
     """Prepare a network for training: freeze its lower layers, and set its dropout and label smoothing."""
-    classifier, frozen = network.classifier, _frozen_layers(network.classifier, settings)
-    if frozen:
+    classifier, layers = network.classifier, layers_of(network.classifier)
+    if frozen := int(len(layers) * frozen_share):
         # Freeze the whole encoder, and then unfreeze its upper layers. If anything below the frozen layers
         # stayed trainable, the backward pass would still have to go through them.
         classifier.base_model.requires_grad_(False)
-        layers_of(classifier)[frozen:].requires_grad_(True)
+        layers[frozen:].requires_grad_(True)
     classifier.get_input_embeddings().requires_grad_(not settings.freeze_embeddings)
+    if network.tagger and frozen == len(layers):
+        classifier.requires_grad_(False)
     network.label_smoothing = settings.label_smoothing
     for module in network.modules():
         if isinstance(module, torch.nn.Dropout) and not settings.dropout:
@@ -98,16 +95,15 @@ def new_checker(backbone: Backbone, rates: CopyRates, settings: CheckerTraining)
     baseline, and a fallback if training makes the checker worse.
     """
     torch.manual_seed(settings.seed)
-    classifier, for_responses = load_classifier(backbone.model), backbone.reads_responses
-    flag_layer = _frozen_layers(classifier, settings) if for_responses else None
-    network = FactCCX(
-        classifier, Additions(settings.pointer_weight, settings.match_features, flag_layer, for_responses)
-    )
-    make_trainable(network, settings)
+    additions = Additions(settings.pointer_weight, settings.match_features, tagger=backbone.reads_responses)
+    network = FactCCX(classifier := load_classifier(backbone.model), additions)
+    make_trainable(network, backbone.frozen_share, settings)
     pretrained_weights = {
         name: value.detach().clone() for name, value in classifier.named_parameters() if value.requires_grad
     }
-    return Checker(network, backbone.preprocessor(rates), pretrained_weights=pretrained_weights)
+    return Checker(
+        network, backbone.preprocessor(rates), pretrained_weights=pretrained_weights, int8=network.is_frozen
+    )
 
 
 @step()

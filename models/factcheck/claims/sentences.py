@@ -1,0 +1,144 @@
+"""Split a response into sentences, and decide from the layout which of them need to be checked.
+
+A cell of a table and a field of a JSON answer count as sentences. Topic headings and lists of sources claim
+nothing. A short list item is read together with the line that opens its list.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from silversmith.models.factcheck.claims.assertions import Parts, find_parts
+from silversmith.models.factcheck.claims.check_worthiness import FILLER, classify
+from silversmith.models.factcheck.claims.clauses import has_finite_verb, is_fragment
+from silversmith.models.factcheck.claims.markdown import read_blocks, without_markers
+from silversmith.models.factcheck.claims.records import json_values, row_values
+from silversmith.models.factcheck.evidence.structured_data import leaves
+from silversmith.models.factcheck.evidence.terms import WORD, normalise_traced
+from silversmith.models.text.offsets import TracedText
+from silversmith.models.text.sentences import split_sentences
+from silversmith.models.text.spans import Span
+
+_SOURCE_LIST = re.compile(r"(?:sources?|references?|citations?|bibliography)(?: used| cited)?(?::|$)", re.I)
+_LIST_NUMBER = re.compile(r"\d{1,2}[.)]")
+
+
+@dataclass(frozen=True)
+class Sentence:
+    """A sentence of a response.
+
+    Attributes:
+        span: Its position in the response. For a table's cell, this is the position of the whole row.
+        text: Its normalised text, without markup.
+        parts: What it asserts.
+        context: What must be read before it, such as a column's name or the line that opens a list.
+        depth: The number of lists that it is in.
+        is_heading: Whether it is formatted as a heading, or is a short label such as "Ingredients:".
+    """
+
+    span: Span
+    text: TracedText
+    parts: Parts
+    context: str = ""
+    depth: int = 0
+    is_heading: bool = False
+
+
+def _of_text(text: TracedText, depth: int = 0, is_heading: bool = False) -> Iterator[Sentence]:
+    text = without_markers(text)
+    for span in split_sentences(text.text):
+        sentence = normalise_traced(text.cut(span))
+        if WORD.search(sentence.text):
+            is_label = is_heading or (sentence.text.endswith(":") and is_fragment(sentence.text))
+            yield Sentence(sentence.span, sentence, find_parts(sentence), "", depth, is_label)
+
+
+def _of_value(span: Span, context: str, value: TracedText) -> Iterator[Sentence]:
+    """Yield the sentences of a cell or a field. A short value is never filler: "Sure" may be a brand."""
+    for sentence in _of_text(value):
+        is_plain = context and is_fragment(sentence.text.text) and not sentence.parts.abstentions
+        parts = Parts(sentence.text) if is_plain else sentence.parts
+        yield Sentence(span if context else sentence.span, sentence.text, parts, context)
+
+
+def count_sentences(response: str) -> int:
+    """Return the number of a response's sentences, cells and fields, without classifying any."""
+    return sum(
+        sum(1 for _ in leaves(part.text)) if block.kind == "json" else len(split_sentences(part.text))
+        for block in read_blocks(response)
+        for part in block.parts
+    )
+
+
+def _split(response: str) -> Iterator[Sentence]:
+    """Yield a response's sentences, each read by itself."""
+    row_number = 0
+    for block in read_blocks(response):
+        row_number = row_number + 1 if block.kind == "row" else 0
+        if block.kind == "row":
+            for context, cell in row_values(block, row_number):
+                yield from _of_value(TracedText.joined(block.parts).span, context, cell)
+        elif block.kind == "json":
+            for span, context, value in json_values(block.parts[0]):
+                yield from (
+                    _of_value(span, context, value) if value else [Sentence(span, TracedText.of(""), Parts())]
+                )
+        else:
+            yield from _of_text(block.parts[0], block.depth, block.kind == "heading")
+
+
+def _without_source_lists(sentences: list[Sentence]) -> Iterator[Sentence]:
+    """Clear the references that follow a label such as "Sources:". A whole clause among them is still a claim."""
+    in_list = False
+    for number, sentence in enumerate(sentences):
+        is_start = bool(number and not sentence.context and _SOURCE_LIST.match(sentence.text.text))
+        in_list = is_start or (in_list and not sentence.is_heading and not sentence.context)
+        is_reference = in_list and not has_finite_verb(sentence.text.text)
+        in_list = in_list and (is_reference or bool(sentence.depth))
+        yield replace(sentence, parts=Parts()) if is_reference else sentence
+
+
+def _with_openers(sentences: list[Sentence]) -> list[Sentence]:
+    """Give each short list item the line that opens its list as context: "The plan covers:" for "fire".
+
+    Such a line is checked as a part of its items, and not by itself.
+    """
+    sentences, openers = list(sentences), dict[int, int]()
+    for number, sentence in enumerate(sentences):
+        openers = {depth: at for depth, at in openers.items() if depth < sentence.depth}
+        item, at = sentence.parts.assertion, openers.get(sentence.depth - 1)
+        if item and at is not None and is_fragment(item.text):
+            sentences[number] = replace(sentence, context=sentences[at].text.text)
+            sentences[at] = replace(sentences[at], parts=Parts())
+        if item and item.text.endswith(":") and not _is_topic(sentence):
+            openers[sentence.depth] = number
+    return sentences
+
+
+def _is_topic(sentence: Sentence) -> bool:
+    """Return whether a sentence is a heading that only names a topic, or a list number with no item."""
+    text = sentence.text.text
+    is_topic = sentence.is_heading and classify(text.rstrip(":"), "heading") == FILLER
+    return is_topic or bool(_LIST_NUMBER.fullmatch(text))
+
+
+def read_sentences(response: str, is_answer: bool) -> list[Sentence]:
+    """Return a response's sentences, with the context that each needs, and with nothing in those to be skipped.
+
+    `is_answer` says whether the response answers a question. Its first line may then be a short answer, though
+    it looks like a heading or filler.
+    """
+    found = _with_openers(list(_without_source_lists(list(_split(response)))))
+    sentences = [replace(each, parts=Parts()) if _is_topic(each) else each for each in found]
+    # If the headings are all that is claimed, they are no headings: "**1962**" is an answer in bold.
+    if not any(sentence.parts.assertion or sentence.parts.abstentions for sentence in sentences):
+        sentences = found
+    if (
+        is_answer
+        and len(found) == 1
+        and found[0].parts == Parts()
+        and is_fragment(text := found[0].text.text)
+    ):
+        is_chat = not text or text.endswith(("!", "?"))
+        return sentences if is_chat else [replace(found[0], parts=Parts(found[0].text))]
+    return sentences

@@ -1,0 +1,92 @@
+"""Say which words of a false statement are wrong, as whole words, names and numbers."""
+
+from collections.abc import Sequence
+
+from silversmith.models.factcheck.evidence.corrections import find_mentions
+from silversmith.models.factcheck.evidence.refutation import ComparedSentence
+from silversmith.models.factcheck.evidence.terms import NEGATION
+from silversmith.models.factcheck.scoring.features import ComparedWord
+from silversmith.models.factcheck.verdicts import CONTRADICTED, UNSUPPORTED, Error
+from silversmith.models.text.spans import Span, overlaps
+
+# A word is wrong if its log-odds of that reach `_WRONG`, or come within `_MARGIN` of the sentence's highest.
+_WRONG, _MARGIN = -1.0, 1.0
+# If at least this many of the content words are wrong, and at least this share, then the whole statement is.
+_MANY_WORDS, _MOST = 3, 0.5
+
+
+def _blamed(compared: ComparedSentence, blame: Sequence[float] | None) -> list[ComparedWord]:
+    """Return the words that are probably wrong, the likeliest first.
+
+    Without the network's `blame`, they are the suspect names, numbers and fields, or else the new words.
+    """
+    words = compared.words
+    suspects = [word for word in words if word.is_suspect]
+    if blame is None:
+        return suspects or [word for word in words if word.is_new]
+    ranked = sorted(zip(blame, words, strict=True), key=lambda pair: -pair[0])
+    least = min(_WRONG, max(blame, default=0) - _MARGIN)
+    return [*suspects, *(word for odds, word in ranked if odds > least and not word.is_suspect)]
+
+
+def _runs(words: Sequence[ComparedWord], wrong: list[ComparedWord], apart: list[Span]) -> list[Span]:
+    """Join the wrong words into spans, across gaps of at most one content word, but not across `apart`."""
+    runs, gap = list[Span](), 2
+    for word in words:
+        if any(overlaps(word.span, span) for span in apart):
+            gap = 2
+        elif word in wrong:
+            runs.append((runs.pop()[0] if gap < 2 else word.span[0], word.span[1]))
+            gap = 0
+        else:
+            gap += word.is_content
+    return runs
+
+
+def find_errors(compared: ComparedSentence, blame: Sequence[float] | None) -> list[Error]:
+    """Return the wrong spans of a statement that is taken to be false, the likeliest first.
+
+    `blame` holds each word's log-odds of being wrong, if the network gives them. A name, a number or a date
+    that the evidence contradicts is an error of its own, with the source's value as its correction.
+    """
+    statement, wrong = compared.assertion, _blamed(compared, blame)
+    mentions, corrected = list(find_mentions(statement.text)), dict[Span, str]()
+    for mention in mentions:
+        # With no word to blame, a value may still be the source's own but belong to something else.
+        if any(overlaps(word.span, mention.span) for word in wrong) or (
+            blame is None and not any(word.is_suspect for word in wrong)
+        ):
+            evidence = compared.source.lines[compared.refuting_line(mention.span)].text
+            if correction := mention.correction(evidence):
+                corrected[mention.span] = correction
+    if blame is None and corrected:
+        wrong = [word for word in wrong if word.is_suspect]
+    content = sum(word.is_content for word in compared.words)
+    is_mostly_wrong = sum(word.is_content for word in wrong) >= max(_MANY_WORDS, _MOST * content)
+    if not corrected and (is_mostly_wrong or not wrong):
+        return [Error(statement.span)]
+    runs = []
+    for start, end in _runs(compared.words, wrong, list(corrected)):
+        inside = [word for word in wrong if start <= word.span[0] < end]
+        if (
+            any(word.is_content for word in inside)
+            or NEGATION.search(statement.text, start, end)
+            or (wrong[0] in inside and not corrected)
+        ):
+            touched = [mention.span for mention in mentions if overlaps(mention.span, (start, end))]
+            starts, ends = zip((start, end), *touched, strict=True)
+            runs.append((wrong.index(inside[0]), (min(starts), max(ends))))
+    spans = dict.fromkeys([*corrected, *(span for _, span in sorted(runs))])
+    return [Error(statement.origin(span), corrected.get(span)) for span in spans]
+
+
+def guess_error_type(compared: ComparedSentence, errors: Sequence[Error]) -> str:
+    """Tell a contradiction from an unsupported statement, where the network does not.
+
+    A statement is contradicted if the source has another value, or if it is false in the source's own words.
+    """
+    has_rival = any(error.correction for error in errors) or any(
+        word.field == "opposed" for word in compared.words
+    )
+    is_new = any(word.is_new or word.field == "unknown" for word in compared.words)
+    return CONTRADICTED if has_rival or not is_new else UNSUPPORTED

@@ -1,0 +1,95 @@
+"""Find the value that a source gives in the place of a wrong name, number or date."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from silversmith.models.factcheck.evidence.terms import FUNCTION_WORDS, WORD, stem
+from silversmith.models.factcheck.quantities.numbers import find_quantities
+from silversmith.models.factcheck.quantities.quantity import Quantity
+from silversmith.models.text.spans import Span, overlaps
+
+_CAPITALISED = re.compile(r"(?<![\w'])[A-Z][^\W_]*(?:[ '-][A-Z][^\W_]*)*")
+_CALENDAR = re.compile(
+    r"(?P<day>(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day)s?"
+    r"|(?P<month>January|February|March|April|May|June|July|August|September|October|November|December)"
+)
+# How many words on each side of a mention are compared, to tell which mention of the source it stands for.
+_REACH = 4
+
+
+@dataclass(frozen=True)
+class Mention:
+    """A name, a number or a date in a normalised sentence. `quantity` is None for a name."""
+
+    sentence: str
+    span: Span
+    quantity: Quantity | None = None
+
+    @property
+    def text(self) -> str:
+        return self.sentence[slice(*self.span)]
+
+    def is_among(self, others: list["Mention"]) -> bool:
+        """Return whether one of the other mentions means the same, as "Lee" and "Ann Lee" may."""
+        if self.quantity:
+            return any(other.quantity and self.quantity.is_supported_by(other.quantity) for other in others)
+        known = {stem(word) for other in others[:1] for word in WORD.findall(other.sentence)}
+        return all(stem(word) in known for word in WORD.findall(self.text))
+
+    def is_like(self, other: "Mention") -> bool:
+        """Return whether another mention could take this one's place: a weekday for a weekday, kg for kg."""
+        if self.quantity or other.quantity:
+            return bool(self.quantity and other.quantity and self.quantity.conflicts_with(other.quantity))
+        own, its = (match and match.lastgroup for match in map(_CALENDAR.fullmatch, (self.text, other.text)))
+        return own == its
+
+    def neighbours(self) -> dict[str, float]:
+        """Weigh the stems around the mention by their nearness. A function word counts only next to it."""
+        before, after = (
+            WORD.findall(self.sentence, 0, self.span[0]),
+            WORD.findall(self.sentence, self.span[1]),
+        )
+        weights = {}
+        for side, words in (("before", before[::-1]), ("after", after)):
+            for distance, word in reversed(list(enumerate(words[:_REACH], 1))):
+                if word.lower() not in FUNCTION_WORDS:
+                    weights[stem(word)] = 1 / distance
+                elif distance == 1:
+                    weights[f"{side} {word.lower()}"] = 0.5
+        return weights
+
+    def correction(self, evidence: str) -> str | None:
+        """Return the mention of a source sentence that stands where this one does, and that differs from it.
+
+        The result is None if the evidence agrees with this mention, or if no one mention is clearly its rival.
+        """
+        theirs, ours = list(find_mentions(evidence)), list(find_mentions(self.sentence))
+        if self.is_among(theirs):
+            return None
+        near, fits = self.neighbours(), dict[str, float]()
+        for rival in theirs:
+            if self.is_like(rival) and not rival.is_among(ours):
+                fits[rival.text] = sum(
+                    near.get(word, 0) * weight for word, weight in rival.neighbours().items()
+                )
+        best = [text for text, fit in fits.items() if fit == max(fits.values())]
+        # A quantity's unit already shows that it is about the same thing. A name needs a shared neighbour.
+        return best[0] if len(best) == 1 and (fits[best[0]] or self.quantity) else None
+
+
+def find_mentions(sentence: str) -> Iterator[Mention]:
+    """Yield the quantities and the names of a sentence. A name is a run of capitalised words."""
+    quantities = find_quantities(sentence)
+    yield from (Mention(sentence, quantity.span, quantity) for quantity in quantities)
+    for run in _CAPITALISED.finditer(sentence):
+        words = [
+            word
+            for word in WORD.finditer(sentence, *run.span())
+            if word[0].lower() not in FUNCTION_WORDS or word[0] == "May"
+        ]
+        words = [
+            word for word in words if not any(overlaps(word.span(), quantity.span) for quantity in quantities)
+        ]
+        if words:
+            yield Mention(sentence, (words[0].start(), words[-1].end()))
