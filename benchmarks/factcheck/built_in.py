@@ -2,9 +2,8 @@
 
     python -m benchmarks.factcheck.built_in DATA
 
-A claim's log-odds are the lowest of its sentences'. The weights are fitted with an intercept for each set, since
-the sets' labellers differ in strictness, and one slope and intercept are then fitted to all. The table also gives
-each set's ROC-AUC when it is left out of the fit.
+A claim's log-odds are the lowest of its sentences'. Each set has an intercept of its own during the fit, since the
+sets' labellers differ in strictness. The table also gives each set's ROC-AUC when it is left out of the fit.
 """
 
 import argparse
@@ -26,7 +25,7 @@ FEATURES = [name for name in WEIGHTS if name != "bias"]
 SIGNS = torch.tensor([1.0 if name in NETWORK_FEATURES else -1.0 for name in FEATURES])
 # One set stands for all answers about short sources, so it counts double.
 IMPORTANCE = {"Model-written": 2}
-PENALTY = 1e-3
+PENALTY, OFFSET_PENALTY = 0.002, 0.1
 
 
 def as_tensors(checker, rows):
@@ -46,35 +45,26 @@ def log_odds(tensors, weights):
     return torch.zeros(len(labels)).scatter_reduce(0, owners, features @ weights, "amin", include_self=False)
 
 
-def minimise(sets, parameters, predict):
-    """Fit the parameters by the log loss of `predict(number of the set, its tensors)`, with balanced classes."""
+def fit(sets):
+    """Fit the weights by the log loss, with balanced classes. Return them, each with its proper sign, and the bias."""
+    roots, bias, offsets = torch.full([len(FEATURES)], 0.4), torch.zeros([]), torch.zeros(len(sets))
 
     def loss():
         optimizer.zero_grad()
-        total = PENALTY * parameters.square().sum() / 2
-        for number, (name, tensors) in enumerate(sets.items()):
-            labels = tensors[0]
+        total = PENALTY * roots.pow(4).sum() + OFFSET_PENALTY * offsets.square().sum()
+        for offset, (name, tensors) in zip(offsets, sets.items(), strict=True):
+            labels, odds = tensors[0], log_odds(tensors, SIGNS * roots**2) + bias + offset
             balance = torch.where(labels == 1, 0.5 / labels.mean(), 0.5 / (1 - labels.mean()))
-            each = functional.binary_cross_entropy_with_logits(predict(number, tensors), labels, balance)
-            total = total + IMPORTANCE.get(name, 1) * each
+            total = total + IMPORTANCE.get(name, 1) * functional.binary_cross_entropy_with_logits(
+                odds, labels, balance
+            )
         total.backward()
         return total
 
-    optimizer = torch.optim.LBFGS([parameters], max_iter=300, line_search_fn="strong_wolfe")
+    parameters = [each.requires_grad_() for each in (roots, bias, offsets)]
+    optimizer = torch.optim.LBFGS(parameters, max_iter=300, line_search_fn="strong_wolfe")
     optimizer.step(loss)
-    return parameters.detach()
-
-
-def fit(sets):
-    """Return the features' weights, each with its proper sign, and the bias."""
-    count = len(FEATURES)
-    free = torch.full([count + len(sets)], 0.4, requires_grad=True)
-    found = minimise(
-        sets, free, lambda at, each: log_odds(each, SIGNS * free[:count] ** 2) + free[count + at]
-    )
-    weights, scale = SIGNS * found[:count] ** 2, torch.ones(2, requires_grad=True)
-    slope, bias = minimise(sets, scale, lambda _, each: scale[0] * log_odds(each, weights) + scale[1])
-    return slope * weights, bias
+    return SIGNS * roots.detach() ** 2, bias.detach()
 
 
 if __name__ == "__main__":

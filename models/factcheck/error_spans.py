@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from silversmith.models.factcheck.evidence.corrections import find_mentions
+from silversmith.models.factcheck.evidence.corrections import Mention, find_mentions
 from silversmith.models.factcheck.evidence.refutation import ComparedSentence
 from silversmith.models.factcheck.evidence.terms import NEGATION
 from silversmith.models.factcheck.scoring.features import ComparedWord
@@ -43,6 +43,26 @@ def _runs(words: Sequence[ComparedWord], wrong: list[ComparedWord], apart: list[
     return runs
 
 
+def _corrected(
+    compared: ComparedSentence, mentions: list[Mention], wrong: list[ComparedWord], is_guess: bool
+) -> dict[Span, str]:
+    """Return the source's own value for each wrong name, number or date that the evidence contradicts.
+
+    `is_guess` says that the wrong words are only those that the source lacks. If none is a name or a number,
+    one of the mentions may be the source's own but belong to something else, such as another row.
+    """
+    doubts_all = is_guess and not any(word.is_suspect for word in wrong)
+    corrected = {}
+    for mention in mentions:
+        if doubts_all or any(overlaps(word.span, mention.span) for word in wrong):
+            evidence = compared.source.lines[compared.refuting_line(mention.span)].text
+            if correction := mention.correction(evidence):
+                corrected[mention.span] = correction
+    # In "Hove has 14 staff", correcting either the name or the number makes the claim true. The later one is
+    # chosen, since a sentence usually begins with what it is about.
+    return {max(corrected): corrected[max(corrected)]} if doubts_all and corrected else corrected
+
+
 def find_errors(compared: ComparedSentence, blame: Sequence[float] | None) -> list[Error]:
     """Return the wrong spans of a statement that is taken to be false, the likeliest first.
 
@@ -50,15 +70,8 @@ def find_errors(compared: ComparedSentence, blame: Sequence[float] | None) -> li
     that the evidence contradicts is an error of its own, with the source's value as its correction.
     """
     statement, wrong = compared.assertion, _blamed(compared, blame)
-    mentions, corrected = list(find_mentions(statement.text)), dict[Span, str]()
-    for mention in mentions:
-        # With no word to blame, a value may still be the source's own but belong to something else.
-        if any(overlaps(word.span, mention.span) for word in wrong) or (
-            blame is None and not any(word.is_suspect for word in wrong)
-        ):
-            evidence = compared.source.lines[compared.refuting_line(mention.span)].text
-            if correction := mention.correction(evidence):
-                corrected[mention.span] = correction
+    mentions = list(find_mentions(statement.text))
+    corrected = _corrected(compared, mentions, wrong, is_guess=blame is None)
     if blame is None and corrected:
         wrong = [word for word in wrong if word.is_suspect]
     content = sum(word.is_content for word in compared.words)
@@ -66,16 +79,14 @@ def find_errors(compared: ComparedSentence, blame: Sequence[float] | None) -> li
     if not corrected and (is_mostly_wrong or not wrong):
         return [Error(statement.span)]
     runs = []
-    for start, end in _runs(compared.words, wrong, list(corrected)):
-        inside = [word for word in wrong if start <= word.span[0] < end]
-        if (
-            any(word.is_content for word in inside)
-            or NEGATION.search(statement.text, start, end)
-            or (wrong[0] in inside and not corrected)
-        ):
-            touched = [mention.span for mention in mentions if overlaps(mention.span, (start, end))]
-            starts, ends = zip((start, end), *touched, strict=True)
-            runs.append((wrong.index(inside[0]), (min(starts), max(ends))))
+    for run in _runs(compared.words, wrong, list(corrected)):
+        ranks = [rank for rank, word in enumerate(wrong) if overlaps(word.span, run)]
+        has_content = any(wrong[rank].is_content for rank in ranks) or NEGATION.search(statement.text, *run)
+        if has_content or (ranks[0] == 0 and not corrected):
+            starts, ends = zip(
+                run, *(each.span for each in mentions if overlaps(each.span, run)), strict=True
+            )
+            runs.append((ranks[0], (min(starts), max(ends))))
     spans = dict.fromkeys([*corrected, *(span for _, span in sorted(runs))])
     return [Error(statement.origin(span), corrected.get(span)) for span in spans]
 

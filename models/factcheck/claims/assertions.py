@@ -7,14 +7,18 @@ from itertools import dropwhile
 from silversmith.models.factcheck.claims.check_worthiness import (
     ABSTENTION,
     CLAIM,
-    DOUBT,
     FILLER,
     NO,
     YES,
     classify,
-    has_unknown_word,
+    unfamiliar_share,
 )
-from silversmith.models.factcheck.claims.clauses import Segment, has_finite_verb, split_segments
+from silversmith.models.factcheck.claims.clauses import (
+    Segment,
+    has_finite_verb,
+    has_past_tense,
+    split_segments,
+)
 from silversmith.models.factcheck.quantities.numbers import find_quantities
 from silversmith.models.text.offsets import TracedText
 
@@ -22,9 +26,7 @@ _BRACKETS = re.compile(r" ?[(\[](?P<inside>[^()\[\]]{1,200})[)\]]")
 # Beside a claim, a segment is kept if its probability of being a claim reaches this lower value. It often
 # completes that claim, as in "It is longer but flatter", and a courtesy that is kept there does little harm.
 _DOUBT_BESIDE_A_CLAIM = 0.05
-# The most words of a phrase that may begin the topic of a later abstention: "[The date], place and cause are
-# not stated".
-_MAX_TOPIC_START = 3
+_SHORT = 3
 
 
 @dataclass(frozen=True)
@@ -51,13 +53,32 @@ def _is_citation(inside: str) -> bool:
 
 
 def _role(segment: str, is_beside_a_claim: bool) -> str:
-    """Classify a segment. One with an amount, a time or a date is never filler, whatever its words.
+    """Classify a segment, and overrule the classifier where it would skip what is probably content.
 
-    Beside a claim, neither is one with an unknown word, which may be a speaker's name or the last item of a list.
+    An amount, a time or a date is never filler, and neither is a segment with no word that filler uses. One
+    unfamiliar word is enough in the past tense, or beside a claim, where it may name a speaker or end a list.
     """
-    role = classify(segment, doubt=_DOUBT_BESIDE_A_CLAIM if is_beside_a_claim else DOUBT)
-    has_content = _has_amount(segment) or (is_beside_a_claim and has_unknown_word(segment))
-    return CLAIM if has_content and role != ABSTENTION else role
+    if (role := classify(segment)) in (CLAIM, ABSTENTION):
+        return role
+    unfamiliar, is_number = unfamiliar_share(segment), not any(map(str.isalpha, segment))
+    if (
+        is_number
+        or _has_amount(segment)
+        or unfamiliar == 1
+        or (unfamiliar and (is_beside_a_claim or has_past_tense(segment)))
+    ):
+        return CLAIM
+    return classify(segment, doubt=_DOUBT_BESIDE_A_CLAIM) if is_beside_a_claim else role
+
+
+def _only_introduces(text: str, segments: list[tuple[Segment, str]]) -> bool:
+    """Return whether a sentence opens a list and only names its topic: "To grow ferns, follow these steps:"."""
+    claims = [text[part.start : part.end] for part, role in segments if role == CLAIM]
+    return (
+        text.endswith(":")
+        and segments[-1][1] == FILLER
+        and not any(has_finite_verb(claim) or _has_amount(claim) for claim in claims)
+    )
 
 
 def _classified(text: str, has_a_claim: bool) -> list[tuple[Segment, str]]:
@@ -65,6 +86,7 @@ def _classified(text: str, has_a_claim: bool) -> list[tuple[Segment, str]]:
 
     Commas also separate the items of a list, which mean nothing by themselves. So a segment with no verb joins
     an abstention ("It does not give the date, place or cause") or an introduction that it continues.
+    A short one also joins an abstention that follows it ("The date, place and cause are not stated").
     """
     found: list[tuple[Segment, str]] = []
     for segment in split_segments(text):
@@ -79,7 +101,7 @@ def _classified(text: str, has_a_claim: bool) -> list[tuple[Segment, str]]:
                 and (its_role == ABSTENTION or (its_role == FILLER and text.endswith((":", "?"))))
             )
             begins = (its_role, role) == (CLAIM, ABSTENTION) and not has_finite_verb(earlier)
-            if not (continues or (begins and len(earlier.split()) <= _MAX_TOPIC_START)):
+            if not (continues or (begins and len(earlier.split()) <= _SHORT)):
                 break
             role, segment = its_role if continues else role, before._replace(end=segment.end)
             del found[-1]
@@ -93,7 +115,8 @@ def find_parts(sentence: TracedText) -> Parts:
     Filler is cut only from the ends of the assertion.
     """
     sentence = sentence.sub(_BRACKETS, lambda match: "" if _is_citation(match["inside"]) else match[0])
-    if not (segments := _classified(sentence.text, has_a_claim=False)):
+    segments = _classified(sentence.text, has_a_claim=False)
+    if not segments or _only_introduces(sentence.text, segments):
         return Parts()
     if len(segments) > 1 and any(role == CLAIM for _, role in segments):
         segments = _classified(sentence.text, has_a_claim=True)

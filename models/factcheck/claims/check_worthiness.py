@@ -19,7 +19,7 @@ import numpy as np
 from scipy.special import softmax
 
 from silversmith.models.factcheck.claims.clauses import has_finite_verb, has_past_tense
-from silversmith.models.factcheck.evidence.terms import FUNCTION_WORDS
+from silversmith.models.factcheck.evidence.terms import FUNCTION_WORDS, WORD
 from silversmith.models.text.spans import Span
 
 # What a clause does. FILLER is a courtesy, an introduction or an attribution. An ABSTENTION says
@@ -36,7 +36,9 @@ _COMMON = 4
 # The number of words at which the feature for a text's length is 1.
 _LONG = 15
 _INVERSE_PENALTY = 30.0
-_TOKEN = re.compile(r"https?://\S+|[\w-]{1,80}\.[a-z]{2,4}\b|\d[\d.,:]*(?<=\d)|[^\W\d]+(?:'[a-z]+)?|[?:$£€%]")
+_TOKEN = re.compile(
+    r"https?://\S+|[\w-]{1,80}\.[a-z]{2,4}\b|\d[\d.,:]*(?<=\d)|[^\W\d]+(?:'[a-z]+)?|[?:,$£€%]"
+)
 _TOPIC = re.compile(r"\{[^{}]*\}")
 _BEGINS_A_TOPIC = frozenset(
     "a an any the its their your how what when where which who why if whether".split()
@@ -83,8 +85,8 @@ def _mixed(examples: list[tuple[str, str]]) -> Iterator[tuple[str, str]]:
     rng = Random(0)
     claims = [text.rstrip(".") for text, label in examples if label == CLAIM and len(text.split()) > 4]
     for text, label in examples if claims else ():
-        if label == FILLER:
-            first, second = rng.sample([text.rstrip(".!?:"), rng.choice(claims)], 2)
+        if label == FILLER and not text.endswith(":"):
+            first, second = rng.sample([text.rstrip(".!?"), rng.choice(claims)], 2)
             yield f"{first} {second.lower()}", CLAIM
 
 
@@ -135,12 +137,16 @@ def classify(text: str, kind: Kind = "clause", doubt: float = DOUBT) -> str:
     return CLAIM if probabilities[CLAIM] >= doubt else max(probabilities, key=probabilities.__getitem__)
 
 
-def has_unknown_word(clause: str) -> bool:
-    """Return whether a clause has a word, other than a number, that the examples seldom or never use."""
-    return any(
-        not token[0].isdigit() and token not in _classifier("clause").common
-        for token in _TOKEN.findall(clause.lower())
-    )
+@cache
+def _filler_words() -> frozenset[str]:
+    texts = (text.lower() for text, label in _examples("clause") if label not in (CLAIM, ABSTENTION))
+    return frozenset(word for text in texts for word in WORD.findall(text))
+
+
+def unfamiliar_share(clause: str) -> float:
+    """Return the share of a clause's content words that no example of filler uses. Numbers are left out."""
+    words = [word for word in WORD.findall(clause.lower()) if not (word in FUNCTION_WORDS or word.isdigit())]
+    return sum(word not in _filler_words() for word in words) / max(len(words), 1)
 
 
 @cache

@@ -34,6 +34,7 @@ _MARKER = re.compile(
     re.VERBOSE,
 )
 _OTHER_BULLET = re.compile(r"^[^\S\n]*+(?P<cut>[•–◦·]|[a-z]\)|[Ss]tep \d{1,2}[:.])(?= )", re.M)
+_NUMBERED = re.compile(r"^[^\S\n]*+(?P<number>\d++)(?P<cut>[.)])(?=(?P<text>[^\S\n]++\S)|\s|$)", re.M)
 _LINE_END = re.compile(r"\r\n?|\n")
 
 
@@ -77,6 +78,17 @@ def _without_tags(response: TracedText) -> TracedText:
         return " " if name in _INLINE_TAGS or is_in_row else "\n\n"
 
     return response.sub(_TAG, replacement)
+
+
+def _with_numbers_escaped(response: TracedText) -> TracedText:
+    """Keep the parser from taking an answer such as "1901." or "7. It has seven arches" for a list's number."""
+    numbers = {match["number"] for match in _NUMBERED.finditer(response.text)}
+
+    def replacement(match: re.Match[str]) -> str:
+        is_listed = match["text"] and len(match["number"]) < 3 and (len(numbers) > 1 or numbers == {"1"})
+        return match["cut"] if is_listed else f"\\{match['cut']}"
+
+    return response.sub(_NUMBERED, replacement)
 
 
 def _plain(inline: Token, raw: TracedText, at: int) -> tuple[TracedText, int]:
@@ -138,7 +150,9 @@ def _blocks(response: TracedText) -> Iterator[Block]:
         elif token.type == "inline":
             for line in _lines(token):
                 text, at = _plain(line, response, at)
-                is_heading = opened == "heading_open" or (_is_bold(line) and not depth)
+                is_heading = opened == "heading_open" or (
+                    _is_bold(line) and (not depth or tokens[number + 2].type.endswith("list_open"))
+                )
                 kind = "heading" if is_heading else "item" if depth else "prose"
                 yield Block(kind, (text,), depth)
 
@@ -151,7 +165,7 @@ def read_blocks(response: str) -> list[Block]:
     text = _without_reasoning(TracedText.of(response))
     if parse_json(text.text) is not None:
         return [Block("json", (text.cut(trim(text.text, (0, len(text.text)))),))]
-    return list(_blocks(_without_tags(text).sub(_OTHER_BULLET, "-")))
+    return list(_blocks(_with_numbers_escaped(_without_tags(text)).sub(_OTHER_BULLET, "-")))
 
 
 def without_markers(text: TracedText) -> TracedText:

@@ -9,12 +9,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from silversmith.models.factcheck.claims.assertions import Parts, find_parts
-from silversmith.models.factcheck.claims.check_worthiness import FILLER, classify
+from silversmith.models.factcheck.claims.check_worthiness import FILLER, classify, unfamiliar_share
 from silversmith.models.factcheck.claims.clauses import has_finite_verb, is_fragment
 from silversmith.models.factcheck.claims.markdown import read_blocks, without_markers
 from silversmith.models.factcheck.claims.records import json_values, row_values
 from silversmith.models.factcheck.evidence.structured_data import leaves
-from silversmith.models.factcheck.evidence.terms import WORD, normalise_traced
+from silversmith.models.factcheck.evidence.terms import WORD, content_stems, normalise_traced
 from silversmith.models.text.offsets import TracedText
 from silversmith.models.text.sentences import split_sentences
 from silversmith.models.text.spans import Span
@@ -50,7 +50,17 @@ def _of_text(text: TracedText, depth: int = 0, is_heading: bool = False) -> Iter
         sentence = normalise_traced(text.cut(span))
         if WORD.search(sentence.text):
             is_label = is_heading or (sentence.text.endswith(":") and is_fragment(sentence.text))
-            yield Sentence(sentence.span, sentence, find_parts(sentence), "", depth, is_label)
+            parts = find_parts(sentence)
+            # A short list item such as "Help desk" is a claim, though it would be filler in prose.
+            if (
+                depth
+                and not is_label
+                and not parts.abstentions
+                and is_fragment(sentence.text)
+                and sentence.text[-1] not in ")!?"
+            ):
+                parts = Parts(parts.assertion or sentence)
+            yield Sentence(sentence.span, sentence, parts, "", depth, is_label)
 
 
 def _of_value(span: Span, context: str, value: TracedText) -> Iterator[Sentence]:
@@ -110,7 +120,7 @@ def _with_openers(sentences: list[Sentence]) -> list[Sentence]:
         if item and at is not None and is_fragment(item.text):
             sentences[number] = replace(sentence, context=sentences[at].text.text)
             sentences[at] = replace(sentences[at], parts=Parts())
-        if item and item.text.endswith(":") and not _is_topic(sentence):
+        if item and item.text.endswith(":"):
             openers[sentence.depth] = number
     return sentences
 
@@ -118,27 +128,38 @@ def _with_openers(sentences: list[Sentence]) -> list[Sentence]:
 def _is_topic(sentence: Sentence) -> bool:
     """Return whether a sentence is a heading that only names a topic, or a list number with no item."""
     text = sentence.text.text
-    is_topic = sentence.is_heading and classify(text.rstrip(":"), "heading") == FILLER
+    is_topic = sentence.is_heading and not text.isdigit() and classify(text.rstrip(":"), "heading") == FILLER
     return is_topic or bool(_LIST_NUMBER.fullmatch(text))
 
 
-def read_sentences(response: str, is_answer: bool) -> list[Sentence]:
-    """Return a response's sentences, with the context that each needs, and with nothing in those to be skipped.
+def _is_short_answer(sentences: list[Sentence], question: str) -> bool:
+    """Return whether the first sentence answers the question, though it looks like filler or a heading.
 
-    `is_answer` says whether the response answers a question. Its first line may then be a short answer, though
-    it looks like a heading or filler.
+    It does if it is the whole response, as "Help" is, or if it is the only heading and does not just repeat the
+    question's topic, as "**Mull**" does not.
     """
+    first, *others = sentences
+    text = first.text.text
+    if (
+        not (question and text and is_fragment(text))
+        or text[-1] in "!?:"
+        or first.parts.reply
+        or first.parts.abstentions
+    ):
+        return False
+    is_new = {*content_stems(text)}.isdisjoint(content_stems(question)) and unfamiliar_share(text) == 1
+    return not others or (
+        first.is_heading and is_new and "?" in question and not any(other.is_heading for other in others)
+    )
+
+
+def read_sentences(response: str, question: str) -> list[Sentence]:
+    """Return a response's sentences, with the context that each needs, and with nothing in those to be skipped."""
     found = _with_openers(list(_without_source_lists(list(_split(response)))))
     sentences = [replace(each, parts=Parts()) if _is_topic(each) else each for each in found]
-    # If the headings are all that is claimed, they are no headings: "**1962**" is an answer in bold.
+    # If the headings are all that is claimed, they are no headings: "**Red oak**" is an answer in bold.
     if not any(sentence.parts.assertion or sentence.parts.abstentions for sentence in sentences):
         sentences = found
-    if (
-        is_answer
-        and len(found) == 1
-        and found[0].parts == Parts()
-        and is_fragment(text := found[0].text.text)
-    ):
-        is_chat = not text or text.endswith(("!", "?"))
-        return sentences if is_chat else [replace(found[0], parts=Parts(found[0].text))]
+    if sentences and not sentences[0].parts.assertion and _is_short_answer(found, question):
+        sentences[0] = replace(found[0], parts=Parts(found[0].text))
     return sentences

@@ -97,7 +97,7 @@ def split_statements(response: str, message: str = "") -> list[Statement]:
 
     A sentence that claims nothing gives one statement with no text, and so does a response with no words.
     """
-    sentences = _with_answer(read_sentences(response, bool(message)), message)
+    sentences = _with_answer(read_sentences(response, message), message)
     question, statements = read_question(message), list[Statement]()
     assertions = sum(bool(sentence.parts.assertion) for sentence in sentences)
     for sentence in sentences:

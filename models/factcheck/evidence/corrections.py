@@ -14,6 +14,8 @@ _CALENDAR = re.compile(
     r"(?P<day>(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day)s?"
     r"|(?P<month>January|February|March|April|May|June|July|August|September|October|November|December)"
 )
+_QUANTIFIERS = frozenset("every few many more most none one only several".split())
+_RANGE = re.compile(r" ?- ?")
 # How many words on each side of a mention are compared, to tell which mention of the source it stands for.
 _REACH = 4
 
@@ -78,18 +80,33 @@ class Mention:
         return best[0] if len(best) == 1 and (fits[best[0]] or self.quantity) else None
 
 
+def _between(first: Span, second: Span) -> Span:
+    return min(first[1], second[1]), max(first[0], second[0])
+
+
+def _is_common(word: re.Match[str]) -> bool:
+    """Return whether a capitalised word is no name, but a word such as "The" or "Every" that opens a sentence."""
+    return word[0] != "May" and (word[0].lower() in FUNCTION_WORDS or word[0].lower() in _QUANTIFIERS)
+
+
 def find_mentions(sentence: str) -> Iterator[Mention]:
     """Yield the quantities and the names of a sentence. A name is a run of capitalised words."""
     quantities = find_quantities(sentence)
-    yield from (Mention(sentence, quantity.span, quantity) for quantity in quantities)
+    for quantity in quantities:
+        # Either end of a range such as "3-5 days" stands for the whole range.
+        ends = [
+            other.span
+            for other in quantities
+            if _RANGE.fullmatch(sentence, *_between(quantity.span, other.span))
+        ]
+        starts, stops = zip(quantity.span, *ends, strict=True)
+        yield Mention(sentence, (min(starts), max(stops)), quantity)
     for run in _CAPITALISED.finditer(sentence):
         words = [
             word
             for word in WORD.finditer(sentence, *run.span())
-            if word[0].lower() not in FUNCTION_WORDS or word[0] == "May"
-        ]
-        words = [
-            word for word in words if not any(overlaps(word.span(), quantity.span) for quantity in quantities)
+            if not _is_common(word)
+            and not any(overlaps(word.span(), quantity.span) for quantity in quantities)
         ]
         if words:
             yield Mention(sentence, (words[0].start(), words[-1].end()))

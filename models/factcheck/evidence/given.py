@@ -12,7 +12,7 @@ from silversmith.models.text.sentences import split_sentences
 
 _OWN_AFFAIRS = re.compile(r"\b(?:my|our|(?:i|we)(?:'m|'re|'ve| am| are| have))\b", re.I)
 # How many of the best-matching source lines may supply the operands of a calculation.
-_OPERAND_LINES = 2
+_OPERAND_LINES = 3
 _MAX_QUESTION_CHARACTERS = 1000
 
 
@@ -46,17 +46,12 @@ def find_given(statement: str, question: str, source: IndexedSource, lines: list
     """
     question = normalise(question[-_MAX_QUESTION_CHARACTERS:])
     asked, claimed = _operands(question), _operands(statement)
-    known = [
-        *asked,
-        *(operand for line in lines[:_OPERAND_LINES] for operand in _operands(source.lines[line].text)),
-    ]
+    nearby = [operand for line in lines[:_OPERAND_LINES] for operand in _operands(source.lines[line].text)]
     # A statement that shows its working names the operands itself, wherever in the source they are.
-    known += [
-        operand
-        for operand in claimed
-        if source.quantities.supports(operand.quantity)
-        and not any(operand.quantity.is_supported_by(other.quantity) for other in known)
-    ]
+    shown = [operand for operand in claimed if source.quantities.supports(operand.quantity)]
+    known = list(
+        {(each.quantity.value, each.quantity.kind): each for each in [*shown, *asked, *nearby]}.values()
+    )
     numbers, notes = list[Quantity](), list[str]()
     for quantity, spelling in claimed:
         if source.quantities.supports(quantity, lines):

@@ -12,7 +12,7 @@ from silversmith.models.factcheck.verdicts import CONTRADICTED, UNSUPPORTED, Ass
 from silversmith.models.text.spans import Span, overlaps, trim
 
 # The log-odds of entailment above which the source counts as saying what a response denies that it says.
-_REFUTED = 1.0
+_REFUTED = 1.5
 _ERROR_TYPES = {True: CONTRADICTED, False: UNSUPPORTED, None: None}
 
 
@@ -56,8 +56,7 @@ def apply_judgement(claim: str, prepared: Prepared, judged: Judgement) -> Assess
     if prepared.is_denied:
         if judged.entailment < _REFUTED:
             return Assessment(known.span)
-        features = network_features(-judged.entailment, -judged.entailment, prepared.has_whole_source)
-        return replace(known, features=features, errors=(Error(known.span),), error_type=CONTRADICTED)
+        return replace(known, features=None, errors=(Error(known.span),), error_type=CONTRADICTED)
     features = network_features(judged.odds, judged.entailment, prepared.has_whole_source)
     known = replace(known, features={**(known.features or {}), **features})
     pointed = judged.error and _pointed_error(claim, encoded, judged.error, known.span)

@@ -24,8 +24,21 @@ class Operand(NamedTuple):
 
 
 def _is_amount(quantity: Quantity) -> bool:
-    is_label = quantity.kind in ("date", "time") or quantity.is_version or quantity.is_year
-    return not is_label and quantity.value > 0
+    return not (quantity.kind in ("date", "time") or quantity.is_version) and quantity.value != 0
+
+
+def _size(operand: Quantity, claimed: Quantity) -> float | None:
+    """Return an operand's size in the claimed quantity's base unit, or None if it measures something else.
+
+    A bare number may be in any unit, as in a table whose header names the unit.
+    """
+    if operand.kind == claimed.kind:
+        return abs(operand.value)
+    is_bare = not (operand.kind or operand.noun) or (operand.kind, claimed.kind) == (
+        _SHARE,
+        "percentage points",
+    )
+    return abs(operand.value * claimed.value / claimed.written) if is_bare and claimed.written else None
 
 
 def _results(claimed: Quantity, first: Operand, second: Operand) -> Iterator[tuple[float, str]]:
@@ -33,23 +46,24 @@ def _results(claimed: Quantity, first: Operand, second: Operand) -> Iterator[tup
 
     The explanation has {} in the place of the result.
     """
-    a, b = first.quantity, second.quantity
-    if a.kind == b.kind == claimed.kind or (
-        a.kind == b.kind == _SHARE and claimed.kind == "percentage points"
-    ):
-        yield a.value + b.value, f"{first.text} plus {second.text} is {{}} in total."
-        yield a.value - b.value, f"The difference between {first.text} and {second.text} is {{}}."
+    (a, one), (b, other) = first, second
+    size, other_size = _size(a, claimed), _size(b, claimed)
+    if size and other_size and a.is_year == b.is_year:
+        yield size - other_size, f"The difference between {one} and {other} is {{}}."
+    if a.is_year or b.is_year:
+        return
+    if size and other_size:
+        yield size + other_size, f"{one} plus {other} is {{}} in total."
     if a.kind == b.kind != _SHARE and claimed.kind == _SHARE:
-        yield 100 * a.value / b.value, f"{first.text} is {{}} of {second.text}."
-        yield 100 * abs(a.value / b.value - 1), f"The change from {second.text} to {first.text} is {{}}."
-    if a.kind == claimed.kind != _SHARE and b.kind == _SHARE:
-        yield a.value * b.value / 100, f"{second.text} of {first.text} is {{}}."
-        yield a.value * (1 - b.value / 100), f"{first.text} minus {second.text} is {{}}."
-        yield a.value * (1 + b.value / 100), f"{first.text} plus {second.text} is {{}}."
-    if a.kind == claimed.kind and b.kind in ("", "duration") and b.written > 1:
-        yield a.value * b.written, f"{second.text} times {first.text} is {{}}."
-        if a.kind != b.kind:
-            yield a.value / b.written, f"{first.text} divided by {second.text} is {{}}."
+        yield 100 * a.value / b.value, f"{one} is {{}} of {other}."
+        yield 100 * abs(a.value / b.value - 1), f"The change from {other} to {one} is {{}}."
+    if size and claimed.kind != _SHARE and b.kind == _SHARE:
+        yield size * b.value / 100, f"{other} of {one} is {{}}."
+        yield size * (1 - b.value / 100), f"{one} minus {other} is {{}}."
+        yield size * (1 + b.value / 100), f"{one} plus {other} is {{}}."
+    if size and b.kind in ("", "duration") and b.written > 1:
+        yield size * b.written, f"{other} times {one} is {{}}."
+        yield size / b.written, f"{one} divided by {other} is {{}}."
 
 
 def explain(claimed: Quantity, spelling: str, operands: Sequence[Operand]) -> str | None:
@@ -58,13 +72,16 @@ def explain(claimed: Quantity, spelling: str, operands: Sequence[Operand]) -> st
     The operands come most relevant first, and `spelling` is the claimed quantity as written. The result must
     be exact, unless it is a percentage or is hedged, as "about 50" is.
     """
-    if not _is_amount(claimed):
+    if not _is_amount(claimed) or claimed.is_year:
         return None
-    amounts = [operand for operand in dict.fromkeys(operands) if _is_amount(operand.quantity)][:_MAX_OPERANDS]
-    results = [result for pair in permutations(amounts, 2) for result in _results(claimed, *pair)]
+    amounts = [operand for operand in operands if _is_amount(operand.quantity)][:_MAX_OPERANDS]
+    pairs = sorted(permutations(range(len(amounts)), 2), key=max)
+    results = [
+        result for first, second in pairs for result in _results(claimed, amounts[first], amounts[second])
+    ]
     if len(alike := [operand for operand in amounts if operand.quantity.kind == claimed.kind]) > 2:
         terms = " plus ".join(operand.text for operand in alike)
         results.append((sum(operand.quantity.value for operand in alike), f"{terms} is {{}} in total."))
     rounding = claimed.step / 2 if claimed.kind == _SHARE or claimed.hedge else 0.0
-    fitting = (text for value, text in results if isclose(value, claimed.value, abs_tol=rounding))
+    fitting = (text for value, text in results if isclose(value, abs(claimed.value), abs_tol=rounding))
     return next((text.replace("{}", spelling) for text in fitting), None)

@@ -4,13 +4,14 @@ import time
 
 import pytest
 
-from silversmith.models.factcheck.claims.decontextualization import standalone_statements
+from silversmith.models.factcheck.claims.respelling import respell_like_source
+from silversmith.models.factcheck.claims.statements import split_statements
 from silversmith.models.factcheck.evidence.source_index import index_passages
 
 
 def reworded(claim, question="", source="Nothing."):
-    statements = standalone_statements(claim, question, index_passages((source,)))
-    return [one.assertion.text for one in statements if one.assertion]
+    statements = split_statements(claim, question)
+    return [respell_like_source(one.text, index_passages((source,))) for one in statements if one.text]
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,6 @@ from silversmith.infra.english import english
 from silversmith.models.factcheck.evidence.source_index import index_passages
 from silversmith.models.factcheck.scoring.features import compare_words
 from silversmith.tasks.factcheck.data import response_claims, restatements
-from silversmith.tasks.factcheck.data.teacher import keep_entailed, pin_teacher
 from silversmith.tasks.factcheck.transforms import insertions
 from silversmith.tasks.factcheck.transforms.context import Context
 from silversmith.tasks.factcheck.transforms.detokenizer import whole_sentence

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from silversmith.models.factcheck.claims.statements import split_statements
 
 
-def claimed(text):
-    return [one.assertion.text for one in split_statements(text) if one.assertion]
+def claimed(text, question=""):
+    statements = (one for one in split_statements(text, question) if one.text and not one.is_denied)
+    return [f"{one.context} {one.text.text}".lstrip() for one in statements]
 
 
 @pytest.mark.parametrize(
@@ -42,10 +43,15 @@ def claimed(text):
         "Sure, I can help with that. Let me summarise the report. The dam held.",
         "I'm glad to tell you that The dam held.",
         "The dam held.²\n\nSources:\n[1] survey.pdf\n[2] The county's report",
-        "| Finding |\n|---|\n The dam held.",
+        "<think>Did it burst? Perhaps in 1990.</think>The dam held.",
+        "It may have burst.\n</think>\n\nThe dam held.",
+        "The dam held ([Hale, 2001](https://example.org/dam)).",
+        "The dam held (survey.pdf, p. 7).",
+        "The [dam](https://example.org/a_(b)) *held*.",
+        "The dam held.\n\n## References\n1. Hale, T. County dams, 2001\n2. https://example.org/dam",
+        '{"answer": "The dam held.", "confidence": 0.8, "note": null}',
         "1. **Outcome**\n   - The dam held.\n2.",
         "The text does not give its age, yet The dam held.",
-        "The dam held and its builder is not mentioned.",
         "Hello! The dam held. Thanks!",
         "Hi Sam,\n\nThe dam held. Have a lovely day!\n\nKind regards,",
         "I understand your frustration. The dam held. Thank you so much.",
@@ -70,6 +76,14 @@ def test_markup_and_talk_are_no_claims(text):
         "-12 degrees was the low.",
         "No.",
         "7.",
+        "1901.",
+        "Hail",
+        "Use the <select> element.",
+        "Interns don't get any holiday pay.",
+        "Together they come to £90.",
+        "It is longer but flatter.",
+        "Ann Lee: it rained.",
+        "They sell pies, soups and flapjacks.",
         "It covers 5 km².",
         "For children, the vaccine is not indicated.",
         "Feel free to park on the quay at night.",
@@ -93,13 +107,16 @@ def test_a_claim_that_only_looks_like_talk_is_kept(text):
         ("I hope you know the dam burst.", "the dam burst."),
         ("I hope this helps, and the dam leaks.", "the dam leaks."),
         ("I'm happy to offer you a free cabin.", "offer you a free cabin."),
-        ("I'm sorry for the loss of your parcel.", "for the loss of your parcel."),
         ("I apologise for the 3-hour delay.", "for the 3-hour delay."),
         ("Sorry to say that no refund is possible.", "no refund is possible."),
-        ("Thanks for waiting while we closed your account.", "for waiting while we closed your account."),
+        ("Thanks for waiting while we closed your account.", "we closed your account."),
         ("Would you like the $40 upgrade?", "the $40 upgrade?"),
         ("Let me know if the 9:30 ferry suits you.", "if the 9:30 ferry suits you."),
         ("Let me explain why the dam burst.", "why the dam burst."),
+        ("I'm sorry for the loss of your parcel.", "for the loss of your parcel."),
+        ("<think>The dam burst.", "The dam burst."),
+        ("It rained.\n\nSources:\n- survey.pdf\n- The dam was sold.", "The dam was sold."),
+        ("1901. It rained.", "1901."),
         ("Do you need a permit? No permit is needed.", "No permit is needed."),
         ("Here is how the mayor stole the funds:", "Here is how the mayor stole the funds:"),
         ("The dam burst:", "The dam burst:"),
@@ -107,16 +124,17 @@ def test_a_claim_that_only_looks_like_talk_is_kept(text):
         ("## Dam Bursts Above Kelby\nI hope this helps. It rained.", "Dam Bursts Above Kelby"),
         ("**Mayor Arrested**\nIt rained.", "Mayor Arrested"),
         ("**1962**\nIt rained.", "1962"),
-        ("It rained (passage 2 says the dam burst).", "It rained (the dam burst)."),
+        ("It rained (passage 2 says the dam burst).", "the dam burst"),
         ("I can't find your booking because it expired.", "it expired."),
         ("I cannot say more, as the office shut.", "the office shut."),
         ("The text does not give the date and the dam burst.", "the dam burst."),
-        ("The dam burst, the cause is not stated.", "The dam burst."),
+        ("The dam burst, the cause is not stated.", "The dam burst"),
+        ("The dam held and its builder is not mentioned.", "The dam held"),
         ("The text does not name the dam, which is unsafe.", "which is unsafe."),
     ],
 )
-def test_only_the_talk_is_dropped_and_the_rest_is_judged(text, claim):
-    assert claim in claimed(text)
+def test_a_claim_inside_talk_is_judged(text, claim):
+    assert any(claim in statement for statement in claimed(text))
 
 
 @pytest.mark.parametrize(
@@ -126,7 +144,7 @@ def test_only_the_talk_is_dropped_and_the_rest_is_judged(text, claim):
         "I'm sorry to hear that.",
         "Thank you for your patience!",
         "I hope this answers your question.",
-        "Let me know if the printer on your desk is still offline.",
+        "Let me know if you are still having trouble.",
         "Would you like me to look up the timetable?",
         "Is there anything else I can help you with today?",
         "If you have any more questions, feel free to ask.",
@@ -145,9 +163,9 @@ def test_talk_that_only_names_a_topic_claims_nothing(text):
 def test_a_short_item_is_judged_with_the_words_that_open_its_list():
     text = "The plan excludes:\n- Fire\n- It is cheap.\n- Theft\n\nIt rained.\n- Hail"
     assert claimed(text) == [
-        "The plan excludes Fire",
+        "The plan excludes: Fire",
         "It is cheap.",
-        "The plan excludes Theft",
+        "The plan excludes: Theft",
         "It rained.",
         "Hail",
     ]
@@ -193,6 +211,85 @@ def test_a_refusal_claims_nothing(refusal):
     assert claimed(refusal) == []
 
 
+@pytest.mark.parametrize(
+    ("text", "statements"),
+    [
+        (
+            "| Boat | Berths | Galley |\n|---|---|---|\n| **Tern** | 4 | ✓ |\n| Gull | 4 | Not specified |",
+            ["For Tern, the berths is 4", "For Tern, galley: yes", "For Gull, the berths is 4"],
+        ),
+        ("| # | Boat | Berths |\n|-|-|-|\n| 1 | Tern | 4 |", ["For Tern, the berths is 4"]),
+        (
+            '```json\n[{"boat": "Tern", "hasGalley": false}, {"boat": "Gull", "flags": ["red", "blue"]}]\n```',
+            [
+                "The boat is Tern",
+                "For Tern, has galley: no",
+                "The boat is Gull",
+                "The flags is red",
+                "The flags is blue",
+            ],
+        ),
+    ],
+)
+def test_each_cell_and_field_is_a_statement_about_its_row(text, statements):
+    assert claimed(text) == statements
+
+
+def test_the_cells_of_a_row_share_its_span():
+    text = "| Boat | Berths | Crew |\n|---|---|---|\n| Tern | 4 | 4 |"
+    first, second = split_statements(text)
+    assert (text[slice(*first.span)], second.span) == ("Tern | 4 | 4", first.span)
+    assert [first.text.span[0], second.text.span[0]] == [text.index("4"), text.rindex("4")]
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "statements"),
+    [
+        ("Who painted the mural?", "Edda Roos", ["Who painted the mural? Edda Roos"]),
+        ("I was there. When was the pier built? Thanks!", "1887.", ["When was the pier built? 1887."]),
+        ("pier length", "40 m", ["pier length? 40 m"]),
+        ("Which menu has it?", "Help", ["Which menu has it? Help"]),
+        ("Where does it land?", "**Mull**\n\nIt rained.", ["Where does it land? Mull", "It rained."]),
+        ("When was the pier built?", "The pier was built in 1887.", ["The pier was built in 1887."]),
+        ("Can visitors park here?", "No, they can't.", ["Can visitors park here? No."]),
+        ("Is parking free?", "Yes, that's right. Enjoy your day!", ["Is parking free? Yes."]),
+        ("True or false: the pier is iron.", "True", ["the pier is iron."]),
+        ("The pier is iron. True or false?", "False.", ["It is false that The pier is iron."]),
+        ("What is it made of?\nA. Oak\nB. Iron", "B", ["What is it made of? Iron"]),
+        ("What is it made of? (a) oak (b) iron", "The correct answer is (a).", ["What is it made of? oak"]),
+        (
+            "What is it made of? 1) Oak 2) Iron",
+            "Option 2. It rusted.",
+            ["What is it made of? Iron", "It rusted."],
+        ),
+        ("How many piers?\n1. 2\n2. 5", "2", ["How many piers? 2"]),
+        ("What is it made of? A) Oak B) Iron", "A storm wrecked it.", ["A storm wrecked it."]),
+    ],
+)
+def test_a_short_answer_is_read_with_its_question(question, answer, statements):
+    assert claimed(answer, question) == statements
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "denied"),
+    [
+        ("", "The text does not say how long the pier is.", "The text tells us how long the pier"),
+        ("", "The ticket price is not mentioned in the passages.", "The text tells us The ticket price"),
+        ("Is parking free?", "Yes, the car park was resurfaced.", "Is parking free? No."),
+    ],
+)
+def test_an_abstention_or_an_explained_reply_denies_a_statement(question, answer, denied):
+    found = [one for one in split_statements(answer, question) if one.is_denied]
+    assert [f"{one.context} {one.text.text}" for one in found] == [denied]
+
+
+def test_an_amount_that_an_abstention_takes_for_granted_is_judged_unless_it_was_asked_about():
+    answer = "I have no information about the $90 fee."
+    assert claimed(answer) == ["the $90 fee"]
+    assert claimed(answer, "What is this $90 charge?") == []
+    assert claimed("The text does not say whether it costs $90.") == []
+
+
 PIECES = [
     "<t>",
     "**",
@@ -208,6 +305,17 @@ PIECES = [
     " ",
     "é",
     "# ",
+    "|a|b|\n|-|-|\n",
+    "```",
+    "\\*",
+    "&amp;",
+    "\r",
+    "\0",
+    "1. ",
+    "> ",
+    "`",
+    "</think>",
+    '{"a": 1}',
 ]
 
 
@@ -216,7 +324,6 @@ def test_statements_are_in_order_and_their_words_come_from_within_them(text):
     done = 0
     for one in split_statements(text):
         assert done <= one.span[0] < one.span[1] <= len(text)
-        done = one.span[1]
-        if one.assertion:
-            start, end = one.assertion.origin((0, len(one.assertion.text)))
-            assert one.span[0] <= start < end <= one.span[1]
+        done = one.span[0]
+        if one.text:
+            assert one.span[0] <= one.text.span[0] < one.text.span[1] <= one.span[1]

@@ -21,12 +21,16 @@ def test_weights_are_recovered_and_no_signal_counts_in_a_sentences_favour():
 def test_a_network_that_knows_the_labels_does_not_crowd_out_the_signals():
     rng = np.random.default_rng(0)
     odds = 3 - 6 * (new := rng.random(3000)) + rng.normal(size=3000)
-    rows = [{"network": one, "new_words": words} for one, words in zip(odds, new, strict=True)]
+    rows = [
+        {"network": one, "entailment": one / 2, "new_words": words}
+        for one, words in zip(odds, new, strict=True)
+    ]
     truth, prior = rng.logistic(size=3000) < odds, {"network": 1}
     assert logistic_regression.fit_weights(rows, truth, prior)["new_words"] > -0.5
-    apart = logistic_regression.fit_weights_separately(rows, truth, prior)
-    assert apart["network"] == pytest.approx(0.6, abs=0.05)
-    assert apart["new_words"] < -1.6
+    apart = logistic_regression.fit_weights_separately(rows, truth)
+    assert [apart[name] for name in ("network", "entailment")] == pytest.approx([1, 0.6], abs=0.1)
+    assert apart["whole_entailment"] > apart["entailment"]
+    assert apart["new_words"] < -1
 
 
 def test_no_calibration_passes_a_sentence_that_the_network_is_sure_is_false():

@@ -91,7 +91,10 @@ def test_the_manual_lists_each_transformation_as_it_is_declared():
     ("settings", "problem"),
     [
         ({"languages": ["de"]}, "--languages is not used with --no-backtranslate.*give --backtranslate"),
-        ({"teacher": "nli", "free_wording": False}, "--teacher is not used with --no-free-wording"),
+        (
+            {"sentences_per_source": 5, "free_wording": False},
+            "--sentences-per-source is not used with --no-free-wording",
+        ),
         ({"corruptions": ["negation"], "profile": "paper"}, "--corruptions is not used"),
     ],
 )
