@@ -20,6 +20,8 @@ from silversmith.models.text.sentences import split_sentences
 from silversmith.models.text.spans import Span
 
 _SOURCE_LIST = re.compile(r"(?:sources?|references?|citations?|bibliography)(?: used| cited)?(?::|$)", re.I)
+# The most words of an answer or a list item that is checked even if it looks like filler.
+_SHORT = 3
 _LIST_NUMBER = re.compile(r"\d{1,2}[.)]")
 
 
@@ -52,13 +54,8 @@ def _of_text(text: TracedText, depth: int = 0, is_heading: bool = False) -> Iter
             is_label = is_heading or (sentence.text.endswith(":") and is_fragment(sentence.text))
             parts = find_parts(sentence)
             # A short list item such as "Help desk" is a claim, though it would be filler in prose.
-            if (
-                depth
-                and not is_label
-                and not parts.abstentions
-                and is_fragment(sentence.text)
-                and sentence.text[-1] not in ")!?"
-            ):
+            is_short = len(sentence.text.split()) <= _SHORT and sentence.text[-1] not in ")!?"
+            if depth and is_short and not (is_label or parts.abstentions):
                 parts = Parts(parts.assertion or sentence)
             yield Sentence(sentence.span, sentence, parts, "", depth, is_label)
 
@@ -141,7 +138,7 @@ def _is_short_answer(sentences: list[Sentence], question: str) -> bool:
     first, *others = sentences
     text = first.text.text
     if (
-        not (question and text and is_fragment(text))
+        not (question and 0 < len(text.split()) <= _SHORT)
         or text[-1] in "!?:"
         or first.parts.reply
         or first.parts.abstentions

@@ -50,14 +50,22 @@ def claims():
         yield row | spans | {"transformation": "negation" if at > 0 else "none"}
 
 
-@pytest.fixture(scope="module", params=["factcc", "responses"])
+# FactCCX, the heads of a stored 0.2.0 model, and the tagger.
+ADDITIONS = {
+    "factcc": Additions(1.0, True),
+    "pointers": Additions(1.0, True, 1, True),
+    "tagger": Additions(1.0, True, tagger=True),
+}
+
+
+@pytest.fixture(scope="module", params=ADDITIONS)
 def checker(tiny_encoder, tmp_path_factory, request):
     """Overfitted on a dozen claims."""
-    folder, free = tmp_path_factory.mktemp("overfit"), request.param == "responses"
+    folder, free = tmp_path_factory.mktemp("overfit"), request.param != "factcc"
     encoder = Backbone(pin(tiny_encoder), Window(2, 128), free).preprocessor()
     examples = pa.Table.from_pylist([encode_example(encoder, row) for row in claims()], EXAMPLE)
     torch.manual_seed(0)
-    additions = Additions(1.0, True, 1 if free else None, free)
+    additions = ADDITIONS[request.param]
     network, later = FactCCX(load_classifier(pin(tiny_encoder)), additions), iter(range(9))
     schedule = steps.schedule(epochs=150, batch_size=12, learning_rate=3e-3, head_learning_rate=1e-2)
     fit(
@@ -71,7 +79,7 @@ def checker(tiny_encoder, tmp_path_factory, request):
 
 def test_the_loss_of_a_batch_is_the_mean_of_its_parts(tiny_encoder):
     preprocessor = Backbone(pin(tiny_encoder), Window(2, 128), True).preprocessor()
-    network = FactCCX(load_classifier(pin(tiny_encoder)), Additions(1.0, True, 1, True)).eval()
+    network = FactCCX(load_classifier(pin(tiny_encoder)), ADDITIONS["tagger"]).eval()
     batch = collate([encode_example(preprocessor, row) for row in claims()])
     parts = [network({name: batch[name][at : at + 1] for name in batch}) for at in range(len(batch["gain"]))]
     torch.testing.assert_close(torch.stack(parts).mean(), network(batch))
@@ -80,7 +88,7 @@ def test_the_loss_of_a_batch_is_the_mean_of_its_parts(tiny_encoder):
 def test_a_checker_trains_in_other_processes_as_a_gpus_does(tiny_encoder, tmp_path):
     preprocessor = Backbone(pin(tiny_encoder), Window(2, 128), True).preprocessor()
     examples = pa.Table.from_pylist([encode_example(preprocessor, row) for row in claims()], EXAMPLE)
-    network = FactCCX(load_classifier(pin(tiny_encoder)), Additions(1.0, True, 1, True))
+    network = FactCCX(load_classifier(pin(tiny_encoder)), ADDITIONS["tagger"])
     schedule = steps.schedule(epochs=6, batch_size=12, learning_rate=1e-3, head_learning_rate=1e-2)
     objective, shards = (
         Objective(network, collate, float, network.heads()),
@@ -419,15 +427,15 @@ def test_a_pointers_start_is_the_likeliest_before_its_end():
     assert _best_pairs(starts, ends) == [(1, 3)]
 
 
-@pytest.mark.parametrize("flag_layer", [None, 1])
-def test_debertas_short_attention_and_packed_batches_change_no_result(flag_layer):
+@pytest.mark.parametrize("additions", ADDITIONS.values())
+def test_debertas_short_attention_and_packed_batches_change_no_result(additions):
     torch.manual_seed(0)
     sizes = {"hidden_size": 16, "intermediate_size": 32, "num_attention_heads": 2, "num_hidden_layers": 2}
     relative = {"relative_attention": True, "share_att_key": True, "pos_att_type": ["p2c", "c2p"]}
     labels = {"id2label": {0: "other", 1: "entailment"}, "pooler_hidden_size": 16, "initializer_range": 0.5}
     config = DebertaV2Config(vocab_size=50, position_buckets=8, **sizes, **relative, **labels)
     plain = DebertaV2ForSequenceClassification(config).eval()
-    network = FactCCX(copy.deepcopy(plain), Additions(1.0, True, flag_layer, True)).eval()
+    network = FactCCX(copy.deepcopy(plain), additions).eval()
 
     def row(length):
         sides = [SOURCE] * (length - 3) + [CLAIM] * 3
@@ -438,9 +446,9 @@ def test_debertas_short_attention_and_packed_batches_change_no_result(flag_layer
         for batch in batches:
             logits = plain(batch["input_ids"], batch["attention_mask"]).logits
             torch.testing.assert_close(
-                network.score(batch)[0], logits[:, 1] - logits[:, 0], atol=1e-4, rtol=0
+                network.score(batch).entailment, logits[:, 1] - logits[:, 0], atol=1e-4, rtol=0
             )
-        torch.nn.init.normal_(network.matches.weight)
+        torch.nn.init.normal_((network.matches or network.tagger.flags).weight)
         torch.testing.assert_close(
             network.score_each(batches), list(map(network.score, batches)), atol=1e-4, rtol=0
         )

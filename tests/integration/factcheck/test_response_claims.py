@@ -9,6 +9,7 @@ from silversmith.infra.engine import Device
 from silversmith.infra.english import english
 from silversmith.models.factcheck.evidence.source_index import index_passages
 from silversmith.models.factcheck.scoring.features import compare_words
+from silversmith.tasks.common.training.hub_revisions import pin
 from silversmith.tasks.factcheck.data import response_claims, restatements
 from silversmith.tasks.factcheck.transforms import insertions
 from silversmith.tasks.factcheck.transforms.context import Context
@@ -58,7 +59,7 @@ def test_an_edit_to_the_claim_brings_in_what_the_source_lacks(name):
         assert all(start <= first and last <= end for first, last in new)
 
 
-def test_a_sentence_that_an_article_repeats_is_taken_out_of_it_and_a_teacher_judges_it():
+def test_a_sentence_that_an_article_repeats_is_taken_out_of_it_and_an_nli_model_confirms_it():
     article = (
         "The council closed the old bridge on Monday after the flood. "
         "Shops nearby stayed open all through the long day. "
@@ -68,11 +69,11 @@ def test_a_sentence_that_an_article_repeats_is_taken_out_of_it_and_a_teacher_jud
     assert [row["sentences"][0] in row["text"] or "Shops" in row["sentences"][0] for row in rows] == [
         False
     ] * 2
-    teacher = pin_teacher("cross-encoder/nli-deberta-v3-xsmall")
-    rows[0]["sentences"].append("The council never closed any bridge.")
-    assert [row["sentences"] for row in keep_entailed.function(rows[:1], teacher, Device())] == [
-        rows[0]["sentences"][:1]
-    ]
+    false, model = (
+        rows[0] | {"sentences": ["The council never closed any bridge."]},
+        pin("cross-encoder/nli-deberta-v3-xsmall"),
+    )
+    assert list(restatements.keep_entailed.function([false, rows[0]], model, Device())) == rows[:1]
 
 
 @pytest.mark.parametrize(

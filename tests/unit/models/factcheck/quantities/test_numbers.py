@@ -76,3 +76,16 @@ def test_a_word_that_only_folds_to_a_number_is_none(word):
 @given(st.integers(-(10**12), 10**12))
 def test_a_whole_number_is_read_with_or_without_commas(number):
     assert [one.value for one in find_quantities(f"From {number:,} up to {number}.")] == [number] * 2
+
+
+@pytest.mark.parametrize(
+    ("text", "shares"),
+    [
+        ("half of them", [50]),
+        ("Three-quarters of it", [75]),
+        ("a fifth of us", [20]),
+        ("the second half of May", []),
+    ],
+)
+def test_a_fraction_of_something_is_a_share(text, shares):
+    assert [quantity.value for quantity in find_quantities(text) if quantity.kind == "share"] == shares
