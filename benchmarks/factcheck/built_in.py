@@ -1,9 +1,10 @@
-"""Refit the built-in checker's weights to the development sets, and print them for tasks/factcheck/built_in.py.
+"""Refit the built-in checker's weights, and print them for tasks/factcheck/built_in.py.
 
     python -m benchmarks.factcheck.built_in DATA
 
-A claim's log-odds are the lowest of its sentences'. Each set has an intercept of its own during the fit, since the
-sets' labellers differ in strictness. The table also gives each set's ROC-AUC when it is left out of the fit.
+A claim's log-odds are the lowest of its sentences'. Each set has an intercept of its own during the fit,
+since the sets' labellers differ in strictness. The table also gives each set's ROC-AUC when it is left out of
+the fit.
 """
 
 import argparse
@@ -46,7 +47,7 @@ def log_odds(tensors, weights):
 
 
 def fit(sets):
-    """Fit the weights by the log loss, with balanced classes. Return them, each with its proper sign, and the bias."""
+    """Fit by the log loss with balanced classes. Return the weights, whose signs are fixed, and the bias."""
     roots, bias, offsets = torch.full([len(FEATURES)], 0.4), torch.zeros([]), torch.zeros(len(sets))
 
     def loss():

@@ -15,8 +15,6 @@ DOMAINS = {
 }
 # Texts that a model wrote and labelled: 200 pairs of a faithful and a wrong answer, and 400 single sentences.
 MODEL_WRITTEN = Path(__file__).with_name("model_written")
-NEWS = [f"news/{name}.jsonl.gz" for name in ("cnn_train", "mixed_train", "cnn_val")]
-LOGS = [f"factcheck/unlabelled_llm_{name}.jsonl.gz" for name in ("responses", "summaries")]
 
 
 def labelled(data, name):
@@ -26,7 +24,7 @@ def labelled(data, name):
 
 
 def development_sets(data):
-    """Return the rows of the seven domains, of RAGTruth dev's three tasks, and of the model-written answers."""
+    """Return the rows of the seven domains, of RAGTruth dev's tasks, and of the model-written answers."""
     sets = {title: labelled(data, name).rows for title, name in DOMAINS.items()}
     for row in labelled(data, "ragtruth_dev").rows:
         sets.setdefault(f"RAGTruth {row['group']}", []).append(row)

@@ -177,7 +177,8 @@ def save_checker(checker: Checker, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     network.classifier.config.save_pretrained(folder)
     preprocessor.tokenizer.save_pretrained(folder)
-    # Pretrained weights are often published in half precision. Those that training left alone lose nothing in it.
+    # Pretrained weights are often published in half precision. Those that training left alone lose nothing in
+    # it.
     weights = {
         name: half
         if (half := value.half()).to(value.dtype).equal(value) and value.is_floating_point()

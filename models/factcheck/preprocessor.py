@@ -135,7 +135,7 @@ class ResponsePreprocessor(Preprocessor):
         ]
 
     def _shortened(self, context: str) -> str:
-        """Drop the first words of a statement's context, until it takes at most a quarter of the token limit."""
+        """Drop the first words of a statement's context, until it takes at most a quarter of the tokens."""
         while context and self.length(context) > self.room // 4:
             context = context[len(context) // 4 + 1 :].partition(" ")[2]
         return context

@@ -17,7 +17,8 @@ class Error:
 
     Attributes:
         span: The position of the words in the claim.
-        correction: If they are a name, a number or a date that the source contradicts, the source's own value.
+        correction: If they are a name, a number or a date that the source contradicts, the source's own
+            value.
 
     Example:
         >>> import silversmith

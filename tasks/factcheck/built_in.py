@@ -28,7 +28,7 @@ _WINDOW = Window(evidence_sentences=4, max_length=256)
 
 
 def write_checker(folder: Path) -> None:
-    """Write the built-in checker into `folder`: a pretrained NLI model, combined with the lexical features."""
+    """Write the built-in checker into `folder`: a pretrained NLI model with the lexical features."""
     model = pin(NLI_MODEL)
     network = FactCCX(load_classifier(model), Additions())
     preprocessor = ResponsePreprocessor(model.tokenizer(), _WINDOW)

@@ -84,7 +84,7 @@ class BackboneSettings(Settings):
         None,
         None,
         0,
-        "The share of the layers to freeze, from the lowest up. Unset, it is 1 for an NLI model, and else 0.5.",
+        "The share of the layers to freeze, from the lowest up. Unset, it is 1 for an NLI model, else 0.5.",
         ge=0,
         le=1,
     )

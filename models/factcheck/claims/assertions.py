@@ -72,7 +72,7 @@ def _role(segment: str, is_beside_a_claim: bool) -> str:
 
 
 def _only_introduces(text: str, segments: list[tuple[Segment, str]]) -> bool:
-    """Return whether a sentence opens a list and only names its topic: "To grow ferns, follow these steps:"."""
+    """Return whether a sentence only introduces a list, as "To grow ferns, follow these steps:" does."""
     claims = [text[part.start : part.end] for part, role in segments if role == CLAIM]
     return (
         text.endswith(":")
@@ -84,9 +84,9 @@ def _only_introduces(text: str, segments: list[tuple[Segment, str]]) -> bool:
 def _classified(text: str, has_a_claim: bool) -> list[tuple[Segment, str]]:
     """Split a sentence into segments, and classify each.
 
-    Commas also separate the items of a list, which mean nothing by themselves. So a segment with no verb joins
-    an abstention ("It does not give the date, place or cause") or an introduction that it continues.
-    A short one also joins an abstention that follows it ("The date, place and cause are not stated").
+    Commas also separate the items of a list, which mean nothing by themselves. So a segment with no verb
+    joins an abstention ("It does not give the date, place or cause") or an introduction that it continues. A
+    short one also joins an abstention that follows it ("The date, place and cause are not stated").
     """
     found: list[tuple[Segment, str]] = []
     for segment in split_segments(text):

@@ -1,4 +1,4 @@
-"""Decide whether a clause, a remark in brackets, a heading or a JSON field claims anything, and so is worth checking.
+"""Decide whether a clause, a remark in brackets, a heading or a JSON field claims anything to be checked.
 
 Each decision is a logistic regression on word n-grams. It is fitted on first use, in about a second, to the
 model-written examples in the folder `examples`, where each file holds one class. To mend a wrong decision,
@@ -27,8 +27,8 @@ from silversmith.models.text.spans import Span
 CLAIM, FILLER, ABSTENTION, YES, NO = "claim", "filler", "abstention", "yes", "no"
 Kind = Literal["clause", "citation", "heading", "field"]
 
-# A text counts as a claim if the probability of that class reaches this value. It is below a half, because a claim
-# that is skipped passes unchecked.
+# A text counts as a claim if the probability of that class reaches this value. It is below a half, because a
+# claim that is skipped passes unchecked.
 DOUBT = 0.4
 # A word that is in fewer examples than this is represented by its shape, such as "<name>", as unknown words
 # will be.
@@ -58,8 +58,8 @@ def _shape(token: str, is_first: bool) -> str:
 def _features(text: str, common: frozenset[str]) -> dict[str, float]:
     """Return a text's words and n-grams, with rare words and all numbers replaced by their shapes.
 
-    The values shrink with the text's length, so that a long sentence does not add up to filler from many words
-    that are slightly typical of it.
+    The values shrink with the text's length, so that a long sentence does not add up to filler from many
+    words that are slightly typical of it.
     """
     tokens = _TOKEN.findall(text)
     words = [
@@ -81,7 +81,7 @@ def _examples(kind: Kind) -> Iterator[tuple[str, str]]:
 
 
 def _mixed(examples: list[tuple[str, str]]) -> Iterator[tuple[str, str]]:
-    """Yield claims that are run together with filler, so that the classifier takes such a mixture for a claim."""
+    """Yield claims run together with filler, to teach the classifier that such a mixture is a claim."""
     rng = Random(0)
     claims = [text.rstrip(".") for text, label in examples if label == CLAIM and len(text.split()) > 4]
     for text, label in examples if claims else ():
@@ -158,7 +158,7 @@ def _abstention_words() -> frozenset[str]:
 
 
 def missing_topic(abstention: str) -> Span | None:
-    """Return the span of what an abstention says is missing: "the date" in "The text does not give the date"."""
+    """Return the span of an abstention's missing topic: "the date" in "The text does not give the date"."""
     tokens, frame = list(_TOKEN.finditer(abstention)), _abstention_words() | FUNCTION_WORDS
     if not (own := [at for at, token in enumerate(tokens) if token[0].lower() not in frame]):
         return None

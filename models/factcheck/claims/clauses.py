@@ -42,10 +42,11 @@ _SUBJECT = re.compile(r"\b(?:i|we|he|she|they|there)\b[' ]\w|(?:^|\band )(?:it|y
 _PRESENT = re.compile(
     r"\b(?i:the|your|our|its|this) (?:\w+ ){1,3}?\w+[^s\W]s (?:from|at|by|an?|the|no|every|\d)"
 )
-# Matches the punctuation and conjunctions that may separate two clauses. The groups are those that may just as
-# well join the items of a list.
+# Matches the punctuation and conjunctions that may separate two clauses. The groups are those that may just
+# as well join the items of a list.
 _JOINT = re.compile(
-    r"[;:!] |,? (?:but|although|though|however|so|yet|because|whereas)\b,? | -- |(?<!\d) - |(?<=[a-z])--(?=[a-z])"
+    r"[;:!] |,? (?:but|although|though|however|so|yet|because|whereas)\b,? "
+    r"| -- |(?<!\d) - |(?<=[a-z])--(?=[a-z])"
     r"|(?P<conjunction>,? (?:and|as|since|while) )|(?P<comma>, )(?!which |who )|, |(?P<that>(?<= that) )",
     re.I,
 )
@@ -101,7 +102,7 @@ def _splits(before: str, joint: re.Match[str], after: str) -> bool:
 
 
 def split_segments(text: str) -> list[Segment]:
-    """Split a normalised sentence at its punctuation and conjunctions, and after a "that" which opens a clause.
+    """Split a normalised sentence at punctuation and conjunctions, and after a "that" which opens a clause.
 
     A conjunction such as "and" splits the sentence only after a comma, or between two finite verbs.
     """

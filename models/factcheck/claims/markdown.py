@@ -11,11 +11,11 @@ from markdown_it.token import Token
 
 from silversmith.models.factcheck.evidence.structured_data import parse_json
 from silversmith.models.text.offsets import TracedText
-from silversmith.models.text.spans import trim
+from silversmith.models.text.spans import Span, trim
 
 # Three kinds of block are switched off, since in a response they are nearly always plain text: indented code,
-# a line above "---" as a heading, and "[1]: text" as the target of a link. Without `text_join`, an escape such
-# as "\*" keeps its original spelling, by which it is found in the response.
+# a line above "---" as a heading, and "[1]: text" as the target of a link. Without `text_join`, an escape
+# such as "\*" keeps its original spelling, by which it is found in the response.
 _PARSER = (
     MarkdownIt("commonmark", {"html": False})
     .enable("table")
@@ -43,14 +43,14 @@ class Block:
     """A part of a response that is judged apart from the others.
 
     Attributes:
-        kind: "prose", "heading", "item" of a list, "row" of a table, or "json".
+        kind: "prose", "heading", "row" of a table, or "json".
         parts: The text without its markup, traced to the response. A row has a part for each cell, and any
             other block has one part.
         depth: The number of lists that the block is in.
         header: The names of a row's columns.
     """
 
-    kind: Literal["prose", "heading", "item", "row", "json"]
+    kind: Literal["prose", "heading", "row", "json"]
     parts: tuple[TracedText, ...]
     depth: int = 0
     header: tuple[str, ...] = ()
@@ -58,7 +58,7 @@ class Block:
 
 def _without_reasoning(response: TracedText) -> TracedText:
     """Remove the blocks in which a model thinks aloud. A block that is never closed is kept."""
-    edits, start = [], 0
+    edits, start = list[tuple[Span, str]](), 0
     for tag in _REASONING.finditer(response.text):
         if not tag[1]:
             start = tag.start()
@@ -81,7 +81,7 @@ def _without_tags(response: TracedText) -> TracedText:
 
 
 def _with_numbers_escaped(response: TracedText) -> TracedText:
-    """Keep the parser from taking an answer such as "1901." or "7. It has seven arches" for a list's number."""
+    """Keep the parser from taking an answer such as "1901." or "7. It is long" for a list's number."""
     numbers = {match["number"] for match in _NUMBERED.finditer(response.text)}
 
     def replacement(match: re.Match[str]) -> str:
@@ -119,7 +119,7 @@ def _is_bold(inline: Token) -> bool:
 
 
 def _lines(inline: Token) -> list[Token]:
-    """Split a paragraph into its first line and the rest if the first line is bold, or else leave it whole."""
+    """Split off a paragraph's first line if that is bold, and otherwise leave the paragraph whole."""
     children = inline.children or []
     end = next((at for at, child in enumerate(children) if child.type.endswith("break")), 0)
     first, rest = inline.copy(children=children[:end]), inline.copy(children=children[end + 1 :])
@@ -128,7 +128,7 @@ def _lines(inline: Token) -> list[Token]:
 
 def _blocks(response: TracedText) -> Iterator[Block]:
     starts = [0, *(end.end() for end in _LINE_END.finditer(response.text)), len(response.text)]
-    tokens, header, cells, at = _PARSER.parse(response.text), (), list[TracedText](), 0
+    tokens, header, cells, at = _PARSER.parse(response.text), tuple[str, ...](), list[TracedText](), 0
     depths = accumulate(token.nesting * token.type.startswith("list_item") for token in tokens)
     for number, (token, depth) in enumerate(zip(tokens, depths, strict=True)):
         opened = tokens[number - 1].type
@@ -153,8 +153,7 @@ def _blocks(response: TracedText) -> Iterator[Block]:
                 is_heading = opened == "heading_open" or (
                     _is_bold(line) and (not depth or tokens[number + 2].type.endswith("list_open"))
                 )
-                kind = "heading" if is_heading else "item" if depth else "prose"
-                yield Block(kind, (text,), depth)
+                yield Block("heading" if is_heading else "prose", (text,), depth)
 
 
 def read_blocks(response: str) -> list[Block]:

@@ -46,7 +46,7 @@ class Question:
         return self.is_proposition or bool(_POLAR.search(self.asked))
 
     def reply(self, agrees: bool) -> tuple[str, str]:
-        """Return the context and the text of a statement that answers yes or no, as ("Is it open?", "No.")."""
+        """Return the context and the text of a statement that answers yes or no: ("Is it open?", "No.")."""
         if not self.is_proposition:
             return self.asked, "Yes." if agrees else "No."
         return "", self.asked if agrees else f"It is false that {self.asked}"

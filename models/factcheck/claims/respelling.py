@@ -1,4 +1,4 @@
-"""Respell a claim's names, compounds and numbers as the source does, so that "12" for "twelve" is no error."""
+"""Respell a claim's names, compounds and numbers as the source does, so that "12" matches "twelve"."""
 
 import re
 

@@ -95,7 +95,7 @@ def _split(response: str) -> Iterator[Sentence]:
 
 
 def _without_source_lists(sentences: list[Sentence]) -> Iterator[Sentence]:
-    """Clear the references that follow a label such as "Sources:". A whole clause among them is still a claim."""
+    """Skip the references after a label such as "Sources:". A whole clause among them is still a claim."""
     in_list = False
     for number, sentence in enumerate(sentences):
         is_start = bool(number and not sentence.context and _SOURCE_LIST.match(sentence.text.text))
@@ -132,8 +132,8 @@ def _is_topic(sentence: Sentence) -> bool:
 def _is_short_answer(sentences: list[Sentence], question: str) -> bool:
     """Return whether the first sentence answers the question, though it looks like filler or a heading.
 
-    It does if it is the whole response, as "Help" is, or if it is the only heading and does not just repeat the
-    question's topic, as "**Mull**" does not.
+    It does if it is the whole response, as "Help" is, or if it is the only heading and does not just repeat
+    the question's topic, as "**Mull**" does not.
     """
     first, *others = sentences
     text = first.text.text
@@ -151,7 +151,7 @@ def _is_short_answer(sentences: list[Sentence], question: str) -> bool:
 
 
 def read_sentences(response: str, question: str) -> list[Sentence]:
-    """Return a response's sentences, with the context that each needs, and with nothing in those to be skipped."""
+    """Return a response's sentences, each with its context. One that is to be skipped has empty `parts`."""
     found = _with_openers(list(_without_source_lists(list(_split(response)))))
     sentences = [replace(each, parts=Parts()) if _is_topic(each) else each for each in found]
     # If the headings are all that is claimed, they are no headings: "**Red oak**" is an answer in bold.

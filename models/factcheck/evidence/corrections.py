@@ -64,7 +64,8 @@ class Mention:
     def correction(self, evidence: str) -> str | None:
         """Return the mention of a source sentence that stands where this one does, and that differs from it.
 
-        The result is None if the evidence agrees with this mention, or if no one mention is clearly its rival.
+        The result is None if the evidence agrees with this mention, or if no one mention is clearly its
+        rival.
         """
         theirs, ours = list(find_mentions(evidence)), list(find_mentions(self.sentence))
         if self.is_among(theirs):
@@ -85,7 +86,7 @@ def _between(first: Span, second: Span) -> Span:
 
 
 def _is_common(word: re.Match[str]) -> bool:
-    """Return whether a capitalised word is no name, but a word such as "The" or "Every" that opens a sentence."""
+    """Return whether a word such as "The" or "Every" has a capital only because it opens a sentence."""
     return word[0] != "May" and (word[0].lower() in FUNCTION_WORDS or word[0].lower() in _QUANTIFIERS)
 
 

@@ -61,7 +61,7 @@ class ComparedSentence:
     lines: Sequence[int]
 
     def refuting_line(self, wrong: Span) -> int:
-        """Return the index of the retrieved line that best contradicts the words at `wrong` in `assertion`."""
+        """Return the index of the retrieved line that best contradicts the span `wrong` of `assertion`."""
         numbers = (number for number in find_quantities(self.assertion.text) if overlaps(number.span, wrong))
         rivals = {
             line
@@ -80,7 +80,7 @@ class ComparedSentence:
         return all(word.stem in self.source.terms[line] for word in self.words if overlaps(word.span, span))
 
     def refuting_span(self, error: Span) -> Span:
-        """Return the span of the source that best contradicts an error, which is a span of the whole claim."""
+        """Return the span of the source that best contradicts `error`, a span of the whole claim."""
         wrong = [word for word in self.words if overlaps(self.assertion.origin(word.span), error)]
         disputed = [word for word in wrong if word.field in ("opposed", "unknown")]
         if disputed:

@@ -191,8 +191,8 @@ def _header(line: str, following: str, delimiter: str) -> list[str]:
         return []
     if delimiter in ",;" and (f"{delimiter} " in line or _THOUSANDS.search(line)):
         return []  # A comma before a space, or inside a number, is a sign of prose.
-    # Menus on web pages have bars too. So a table must start with a bar, have a rule under its header, or have
-    # at least three columns, as the output of an SQL query does.
+    # Menus on web pages have bars too. So a table must start with a bar, have a rule under its header, or
+    # have at least three columns, as the output of an SQL query does.
     is_ruled = line.lstrip()[0] == "|" or _RULE.fullmatch(following)
     if delimiter == "|" and not (is_ruled or line.count("|") == following.count("|") > 1):
         return []

@@ -29,7 +29,8 @@ class Scores(NamedTuple):
         odds: The log-odds that each claim is consistent: the tagger's, or else the classifier's.
         entailment: The classifier's log-odds that each claim is consistent.
         pointers: The start and end logits of the evidence span and of the error span, as batch × 4 × length.
-        contradiction: The log-odds that a false claim is contradicted by the source, and not just unsupported.
+        contradiction: The log-odds that a false claim is contradicted by the source, and not just
+            unsupported.
         blame: Each token's log-odds of being wrong, as batch × length.
     """
 
@@ -42,7 +43,8 @@ class Scores(NamedTuple):
 
 NO_TARGET = -100
 _MATCH_CODES = 6
-# The tagger reads the last hidden states, and those at this share of the depth, which say more about each word.
+# The tagger reads the last hidden states, and those at this share of the depth, which say more about each
+# word.
 _INNER_DEPTH = 0.75
 _TARGETS = ("consistent", "pointers", "contradicted", "gain", "offset")
 # Passes word-overlap embeddings to a forward hook, which adds them to one transformer layer's input. The

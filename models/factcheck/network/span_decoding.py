@@ -1,4 +1,4 @@
-"""Merge the network's output for a statement into an assessment, with its token positions as character spans."""
+"""Merge the network's output for a statement into an assessment, turning token positions into spans."""
 
 from dataclasses import replace
 from math import inf

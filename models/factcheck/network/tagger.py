@@ -18,7 +18,7 @@ def flag_vectors(matches: Tensor) -> Tensor:
 
 
 class Tagger(nn.Module):
-    """A projection and a convolution over the claim's tokens, with an output for each token and for the claim."""
+    """A projection and a convolution over a claim's tokens, with outputs for each token and the claim."""
 
     def __init__(self, state_size: int, match_features: bool) -> None:
         super().__init__()
@@ -29,7 +29,7 @@ class Tagger(nn.Module):
         self.claim = nn.Linear(3 * _WIDTH, 2)
 
     def forward(self, states: Tensor, matches: Tensor, in_claim: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Return three log-odds: that a claim is consistent, that it is contradicted, and that a token is wrong.
+        """Return the log-odds that a claim is consistent, that it is contradicted, and that a token is wrong.
 
         `in_claim` marks the claim's tokens. The claim is represented by the first token, [CLS], and by the
         maximum and the mean of its own tokens.

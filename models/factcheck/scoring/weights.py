@@ -13,9 +13,10 @@ Features = Mapping[str, float]
 _REWORDED = 0.15
 
 
-# The features that come from the network. `network` is the tagger's log-odds that a sentence is consistent, or
-# the classifier's if there is no tagger. `entailment` is always the classifier's. `whole_entailment` repeats
-# it if the network read the whole source, since "not entailed" may otherwise just mean "not retrieved".
+# The features that come from the network. `network` is the tagger's log-odds that a sentence is consistent,
+# or the classifier's if there is no tagger. `entailment` is always the classifier's. `whole_entailment`
+# repeats it if the network read the whole source, since "not entailed" may otherwise just mean "not
+# retrieved".
 NETWORK_FEATURES = ("network", "entailment", "whole_entailment")
 
 
@@ -34,7 +35,8 @@ class ScoreWeights:
     """The linear model that scores a sentence: sigmoid(slope * log_odds + intercept).
 
     Attributes:
-        weights: The weight of each feature in the log-odds of being consistent. The feature `bias` is always 1.
+        weights: The weight of each feature in the log-odds of being consistent. The feature `bias` is always
+            1.
         slope: The slope of Platt's scaling.
         intercept: The intercept of Platt's scaling.
         strict_numbers: Whether the network's log-odds are capped at 0 if the sentence has a number that the

@@ -70,8 +70,7 @@ class Backbone:
             settings.reader == ResponsePreprocessor.name,
         )
         if (frozen_share := settings.frozen_share) is None:
-            # An NLI model can already compare two texts, and fine-tuning it on synthetic claims makes it worse
-            # in other domains. Any other encoder still has to learn that.
+            # An NLI model can already compare two texts. Any other encoder still has to learn that.
             frozen_share = 1.0 if reads_responses and is_nli_model(model) else 0.5
         return cls(model, window, reads_responses, frozen_share)
 

@@ -16,8 +16,8 @@ from silversmith.models.factcheck.scoring.weights import NETWORK_FEATURES, Featu
 
 _MIN_SLOPE = 0.05
 _SIMULATED_CLAIMS, _MAX_SENTENCES = 4000, 6
-# The scoring weights are a weighted sum of three regressions: on the tagger's log-odds, on the NLI model's, and on
-# the lexical features. These are their shares.
+# The scoring weights are a weighted sum of three regressions: on the tagger's log-odds, on the NLI model's,
+# and on the lexical features. These are their shares.
 _TAGGER_SHARE, _ENTAILMENT_SHARE, _LEXICAL_SHARE = 1.0, 0.3, 0.25
 # How many times more the NLI model's log-odds count in addition, if it has read the whole source.
 _WHOLE_SOURCE_GAIN = 4

@@ -71,7 +71,8 @@ def test_a_statement_is_contradicted_if_the_source_has_a_rival_or_all_its_words(
 def test_errors_lie_in_the_statement_and_never_cut_a_word(words, rng):
     sentence = compared(claim := " ".join(words))
     for blame in (None, [rng.uniform(-4, 2) for _ in sentence.words]):
-        assert (found := find_errors(sentence, blame))
+        found = find_errors(sentence, blame)
+        assert found
         for start, end in (error.span for error in found):
             assert 0 <= start < end <= len(claim)
             assert not any(0 < at < len(claim) and claim[at - 1 : at + 1].isalnum() for at in (start, end))

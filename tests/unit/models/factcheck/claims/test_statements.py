@@ -220,7 +220,8 @@ def test_a_refusal_claims_nothing(refusal):
         ),
         ("| # | Boat | Berths |\n|-|-|-|\n| 1 | Tern | 4 |", ["For Tern, the berths is 4"]),
         (
-            '```json\n[{"boat": "Tern", "hasGalley": false}, {"boat": "Gull", "flags": ["red", "blue"]}]\n```',
+            '```json\n[{"boat": "Tern", "hasGalley": false},'
+            ' {"boat": "Gull", "flags": ["red", "blue"]}]\n```',
             [
                 "The boat is Tern",
                 "For Tern, has galley: no",
