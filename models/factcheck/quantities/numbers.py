@@ -41,8 +41,8 @@ _QUANTITY = re.compile(
       (?<![\w.:])(?P<hour>[012]?\d)(?::(?P<minute>[0-5]?\d)(?::\d\d)?)?\ ?(?P<half>[ap])(?:\.m\.?|m\b)
     | (?<![\w.:])(?P<hour24>[012]?\d):(?P<minute24>[0-5]?\d)(?::\d\d)?(?!\d)
     | (?<!the\ )(?<!first\ )(?<!second\ )(?<!\ a\ )\b
-      (?:half|(?P<numerator>an?|{_SPELLED})[ -](?P<denominator>{"|".join(_DENOMINATORS)})s?)(?P<fraction>)(?=\
-      of\b)
+      (?:half|(?P<numerator>an?|{_SPELLED})[ -](?P<denominator>{"|".join(_DENOMINATORS)})s?)
+      (?P<fraction>)(?=\ of\b)
     | \b(?P<named>noon|midday|midnight)\b
     | (?P<sign>(?<![^\s(\[=])(?<!\d\ )-(?=[{CURRENCY_SIGNS}]?\.?\d)|\bminus\ )?
       (?P<currency>[{CURRENCY_SIGNS}]\ ?)?
