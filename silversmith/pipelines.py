@@ -46,8 +46,6 @@ class Pipeline:
 # `silversmith demo` registers its models under this prefix, as in "demo-factcheck", so that a toy model never
 # becomes the one that commands use by default.
 DEMO_PREFIX = "demo-"
-# Stands in the place of a version or an alias for a pipeline's built-in model, as in "factcheck@built-in".
-BUILT_IN = "built-in"
 
 _NEURAL = ("torch", "transformers", "tokenizers")
 

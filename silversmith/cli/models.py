@@ -10,7 +10,8 @@ from silversmith.cli.output import print_result
 from silversmith.infra import settings, storage
 from silversmith.infra.terminal import say, warn_once
 from silversmith.infra.urls import redact
-from silversmith.pipelines import BUILT_IN, BUILT_IN_RECIPES
+from silversmith.pipelines import BUILT_IN_RECIPES
+from silversmith.tasks.common.registry.names import BUILT_IN, shown_name
 
 app, registry = App(name="models"), LazyModule("silversmith.infra.tracking.registry")
 
@@ -101,6 +102,5 @@ def export(
     Example: silversmith models export factcheck --out my-checker
     """
     from silversmith.tasks.common.registry.lookup import export_model
-    from silversmith.tasks.common.registry.names import shown_name
 
     print(f"Exported {shown_name(export_model(model, out))} to {out}")

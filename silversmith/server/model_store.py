@@ -24,12 +24,12 @@ from silversmith.infra.storage import leases
 from silversmith.infra.storage.digests import folder_digest
 from silversmith.infra.terminal import say
 from silversmith.models.bundle import pipeline_of
-from silversmith.pipelines import BUILT_IN, BUILT_IN_RECIPES, DEMO_PREFIX, PIPELINES
+from silversmith.pipelines import BUILT_IN_RECIPES, DEMO_PREFIX, PIPELINES
 from silversmith.server.batching import Batcher, LoadedModel
 from silversmith.server.metrics import FAILED_LOADS
 from silversmith.tasks.common.registry import built_in
 from silversmith.tasks.common.registry.lookup import is_exported, load_model, resolve_model
-from silversmith.tasks.common.registry.names import built_in_pipeline
+from silversmith.tasks.common.registry.names import BUILT_IN
 
 INDEX = "index"
 
@@ -100,7 +100,7 @@ def model_source(model: str, device: str, is_discovered: bool = False) -> ModelS
     from silversmith.infra.tracking import registry
 
     def built_in_now() -> str | None:
-        return built_in_pipeline(model) or (model if registry.means_built_in(model) else None)
+        return built_in.pipeline_of(model) or (model if registry.means_built_in(model) else None)
 
     def stamp() -> tuple[int, int] | str | None:
         if built_in_now():

@@ -14,11 +14,18 @@ from silversmith.infra import settings
 from silversmith.infra.engine.hashing import fingerprint
 from silversmith.infra.engine.keys import code_of
 from silversmith.infra.terminal import say
-from silversmith.pipelines import BUILT_IN, BUILT_IN_RECIPES
+from silversmith.pipelines import BUILT_IN_RECIPES
+from silversmith.tasks.common.registry.names import BUILT_IN, built_in_reference
 
 
 class BuiltInUnavailable(SilversmithError):
     """A built-in model is not in the home yet, and could not be downloaded or written."""
+
+
+def pipeline_of(reference: str) -> str | None:
+    """Return "factcheck" for `factcheck@built-in`, and None for a reference to any other model."""
+    wanted = reference.removeprefix("models:/")
+    return next((pipeline for pipeline in BUILT_IN_RECIPES if wanted == built_in_reference(pipeline)), None)
 
 
 def folder_name(pipeline: str) -> str:

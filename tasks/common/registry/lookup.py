@@ -15,7 +15,7 @@ from silversmith.infra.urls import is_remote
 from silversmith.models.bundle import CARD, check_pipeline, pipeline_of
 from silversmith.pipelines import PIPELINES
 from silversmith.tasks.common.registry import built_in
-from silversmith.tasks.common.registry.names import built_in_pipeline, built_in_reference
+from silversmith.tasks.common.registry.names import built_in_reference
 from silversmith.tasks.common.registry.shared_model import SharedModel
 
 
@@ -33,7 +33,7 @@ def resolve_model(model: str | os.PathLike[str]) -> tuple[str, Path]:
     """
     if is_exported(model):
         return str(folder := Path(model).expanduser().absolute()), folder
-    if pipeline := built_in_pipeline(os.fspath(model)):
+    if pipeline := built_in.pipeline_of(os.fspath(model)):
         return built_in_reference(pipeline), built_in.folder_of(pipeline)
     # Imported here so that loading an exported folder does not import MLflow.
     from silversmith.infra.tracking import registry
@@ -47,7 +47,7 @@ def resolve_model(model: str | os.PathLike[str]) -> tuple[str, Path]:
 def _folder_of(model: str | os.PathLike[str]) -> Path:
     """Return a model's folder. Log a warning if a bare name gave the built-in model."""
     reference, folder = resolve_model(model)
-    if built_in_pipeline(reference) == os.fspath(model):
+    if built_in.pipeline_of(reference) == os.fspath(model):
         LOG.warning(f"{model} has no champion, so the built-in model is used. {reference} names it.")
     return folder
 

@@ -1,6 +1,7 @@
 """Write and read model references, and format them for display in reports."""
 
-from silversmith.pipelines import BUILT_IN, BUILT_IN_RECIPES
+# Stands in the place of a version or an alias for a pipeline's built-in model, as in "factcheck@built-in".
+BUILT_IN = "built-in"
 
 
 def built_in_reference(pipeline: str) -> str:
@@ -8,18 +9,12 @@ def built_in_reference(pipeline: str) -> str:
     return f"{pipeline}@{BUILT_IN}"
 
 
-def built_in_pipeline(reference: str) -> str | None:
-    """Return "factcheck" for `factcheck@built-in`, and None for a reference to any other model."""
-    wanted = reference.removeprefix("models:/")
-    return next((pipeline for pipeline in BUILT_IN_RECIPES if wanted == built_in_reference(pipeline)), None)
-
-
 def shown_name(reference: str) -> str:
     """Return a model's name as reports show it: `models:/factcheck/3` gives "factcheck version 3".
 
     The path of an exported model gives "the model in PATH".
     """
-    if built_in_pipeline(reference):
+    if reference.endswith(f"@{BUILT_IN}"):
         return f"the built-in model ({reference})"
     if not reference.startswith("models:/"):
         return f"the model in {reference}"
