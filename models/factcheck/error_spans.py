@@ -1,6 +1,8 @@
 """Say which words of a false statement are wrong, as whole words, names and numbers."""
 
+import re
 from collections.abc import Sequence
+from statistics import fmean
 
 from silversmith.models.factcheck.evidence.corrections import Mention, find_mentions
 from silversmith.models.factcheck.evidence.refutation import ComparedSentence
@@ -9,10 +11,11 @@ from silversmith.models.factcheck.scoring.features import ComparedWord
 from silversmith.models.factcheck.verdicts import CONTRADICTED, UNSUPPORTED, Error
 from silversmith.models.text.spans import Span, overlaps
 
-# A word is wrong if its log-odds of that reach `_WRONG`, or come within `_MARGIN` of the sentence's highest.
-_WRONG, _MARGIN = -1.0, 1.0
+# A word is wrong if its log-odds of that are positive, or if their mean with its neighbours' exceeds this.
+_WRONG = -2.0
 # If at least this many of the content words are wrong, and at least this share, then the whole statement is.
-_MANY_WORDS, _MOST = 3, 0.5
+_MANY_WORDS, _MOST = 3, 0.7
+_WORD = re.compile(r"[^\W_]+(?:'[a-z]+)?")
 
 
 def _blamed(compared: ComparedSentence, blame: Sequence[float] | None) -> list[ComparedWord]:
@@ -24,9 +27,10 @@ def _blamed(compared: ComparedSentence, blame: Sequence[float] | None) -> list[C
     suspects = [word for word in words if word.is_suspect]
     if blame is None:
         return suspects or [word for word in words if word.is_new]
-    ranked = sorted(zip(blame, words, strict=True), key=lambda pair: -pair[0])
-    least = min(_WRONG, max(blame, default=0) - _MARGIN)
-    return [*suspects, *(word for odds, word in ranked if odds > least and not word.is_suspect)]
+    ranked = sorted(range(len(words)), key=lambda at: -blame[at])
+    wrong = [at for at in ranked if blame[at] > 0 or fmean(blame[max(at - 1, 0) : at + 2]) > _WRONG]
+    chosen = wrong if suspects else dict.fromkeys([*ranked[:1], *wrong])
+    return [*suspects, *(words[at] for at in chosen if not words[at].is_suspect)]
 
 
 def _runs(words: Sequence[ComparedWord], wrong: list[ComparedWord], apart: list[Span]) -> list[Span]:
@@ -41,6 +45,14 @@ def _runs(words: Sequence[ComparedWord], wrong: list[ComparedWord], apart: list[
         else:
             gap += word.is_content
     return runs
+
+
+def _whole_words(text: str, span: Span) -> Span:
+    """Widen a span that begins or ends inside a word, such as "It's" or "AB1234"."""
+    starts, ends = zip(
+        span, *(each.span() for each in _WORD.finditer(text) if overlaps(each.span(), span)), strict=True
+    )
+    return min(starts), max(ends)
 
 
 def _corrected(
@@ -88,7 +100,9 @@ def find_errors(compared: ComparedSentence, blame: Sequence[float] | None) -> li
             )
             runs.append((ranks[0], (min(starts), max(ends))))
     spans = dict.fromkeys([*corrected, *(span for _, span in sorted(runs))])
-    return [Error(statement.origin(span), corrected.get(span)) for span in spans]
+    return [
+        Error(statement.origin(_whole_words(statement.text, span)), corrected.get(span)) for span in spans
+    ]
 
 
 def guess_error_type(compared: ComparedSentence, errors: Sequence[Error]) -> str:

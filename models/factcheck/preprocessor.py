@@ -10,7 +10,7 @@ from typing import Any
 
 from silversmith.models.factcheck.claims.respelling import respell_like_source
 from silversmith.models.factcheck.claims.statements import Statement, split_statements
-from silversmith.models.factcheck.evidence.given import find_given
+from silversmith.models.factcheck.evidence.given import Given, find_given
 from silversmith.models.factcheck.evidence.refutation import ComparedSentence, add_conflicting_lines
 from silversmith.models.factcheck.evidence.source_index import IndexedSource, index_passages
 from silversmith.models.factcheck.evidence.terms import WORD, normalise_traced, stem, terms_of
@@ -67,6 +67,18 @@ def _premise_flags(premise: str, claim: str) -> dict[int, int]:
             bits = _bits(True, f"{before} {own}" in terms, f"{own} {after}" in terms, first=9)
             flags |= dict.fromkeys(range(*word.span()), bits)
     return flags
+
+
+def _doubtful_subject(
+    subject: TracedText | None, source: IndexedSource, lines: list[int], given: Given
+) -> ComparedSentence | None:
+    """Compare a row's first cell or a list's opening line with the source. Return it if it looks wrong."""
+    if not subject:
+        return None
+    words = compare_words((subject := normalise_traced(subject)).text, source, lines, given)
+    is_unknown = {word.is_new for word in words if word.is_content} == {True}
+    is_doubtful = is_unknown or any(word.is_suspect for word in words)
+    return ComparedSentence(subject, words, source, lines) if is_doubtful else None
 
 
 @dataclass(eq=False)
@@ -193,11 +205,15 @@ class ResponsePreprocessor(Preprocessor):
         novel_terms = sum(not word.in_source for word in words) + sum(
             not word.has_left_bigram for word in words[1:]
         )
-        features = lexical_features(words, self.rates) | {"novelty": novel_terms / max(len(words), 1)}
+        subject = _doubtful_subject(statement.subject, source, lines, given)
+        wrong_numbers = [word for word in subject.words if word.is_number and word.is_new] if subject else []
+        features = lexical_features([*words, *wrong_numbers], self.rates)
+        features["novelty"] = novel_terms / max(len(words), 1)
         return Prepared(
             Assessment(statement.span, features, source.lines[lines[0]].span, context=tuple(context)),
             Encoded(tokens.ids, sides, matches, offsets, context),
             ComparedSentence(text, words, source, lines),
             statement.is_denied,
             has_whole_source=len(lines) == len(source.lines),
+            doubtful_subject=subject,
         )

@@ -13,16 +13,16 @@ from silversmith.tasks.factcheck.config import NLI_MODEL
 
 # `python -m benchmarks.factcheck.built_in DATA` refits these weights to labelled development sets.
 WEIGHTS = {
-    "bias": 0.88,
+    "bias": 0.94,
     "network": 0.21,
     "whole_entailment": 0.09,
     "new_share": -0.22,
-    "rarest_new_word": -0.1,
-    "new_names": -0.46,
-    "wrong_number": -0.3,
-    "misplaced_number": -0.09,
-    "opposed_field": -1.9,
-    "unknown_field": -0.75,
+    "rarest_new_word": -0.14,
+    "new_names": -0.43,
+    "wrong_number": -0.29,
+    "misplaced_number": -0.1,
+    "opposed_field": -1.94,
+    "unknown_field": -0.73,
 }
 _WINDOW = Window(evidence_sentences=4, max_length=256)
 

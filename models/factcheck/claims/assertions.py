@@ -48,8 +48,9 @@ def _has_amount(text: str) -> bool:
     return any(quantity.kind for quantity in find_quantities(text))
 
 
-def _is_citation(inside: str) -> bool:
-    return not (has_finite_verb(inside) or _has_amount(inside)) and classify(inside, "citation") == FILLER
+def is_citation(text: str) -> bool:
+    """Return whether a text only points to a source, as "see page 4" does."""
+    return not (has_finite_verb(text) or _has_amount(text)) and classify(text, "citation") == FILLER
 
 
 def _role(segment: str, is_beside_a_claim: bool) -> str:
@@ -114,7 +115,7 @@ def find_parts(sentence: TracedText) -> Parts:
 
     Filler is cut only from the ends of the assertion.
     """
-    sentence = sentence.sub(_BRACKETS, lambda match: "" if _is_citation(match["inside"]) else match[0])
+    sentence = sentence.sub(_BRACKETS, lambda match: "" if is_citation(match["inside"]) else match[0])
     segments = _classified(sentence.text, has_a_claim=False)
     if not segments or _only_introduces(sentence.text, segments):
         return Parts()

@@ -57,14 +57,15 @@ class Block:
 
 
 def _without_reasoning(response: TracedText) -> TracedText:
-    """Remove the blocks in which a model thinks aloud. A block that is never closed is kept."""
+    """Remove the blocks in which a model thinks aloud, unless they are unclosed or are all that it says."""
     edits, start = list[tuple[Span, str]](), 0
     for tag in _REASONING.finditer(response.text):
         if not tag[1]:
             start = tag.start()
         elif not edits or edits[-1][0][1] <= start:
             edits.append(((start, tag.end()), "\n\n"))
-    return response.replaced(edits)
+    answer = response.replaced(edits)
+    return answer if answer.text.strip() else response
 
 
 def _without_tags(response: TracedText) -> TracedText:
@@ -135,8 +136,8 @@ def _blocks(response: TracedText) -> Iterator[Block]:
         if token.map and token.type in ("tr_open", "paragraph_open", "heading_open"):
             at = starts[token.map[0]]
         if token.map and token.type == "fence":
-            first = token.map[0] + 1
-            code = response.cut((starts[first], starts[first + len(token.content.splitlines())]))
+            first, lines = token.map[0] + 1, len(re.findall(r"[^\n]*\n|[^\n]+", token.content))
+            code = response.cut((starts[first], starts[first + lines]))
             yield Block("prose" if parse_json(code.text) is None else "json", (code,), depth)
         elif token.type == "inline" and opened in ("th_open", "td_open"):
             cell, at = _plain(token, response, at)

@@ -12,16 +12,25 @@ from silversmith.models.factcheck.claims.clauses import AUXILIARY
 from silversmith.models.factcheck.evidence.terms import normalise
 from silversmith.models.text.offsets import TracedText
 from silversmith.models.text.sentences import split_sentences
+from silversmith.models.text.spans import trim
 
 _TRUE_OR_FALSE = re.compile(r"(?:^|(?<=[.?:] ))[^.?:]{0,60}?\btrue(?: or |/)false\b[^.?:]{0,20}[.?:]?", re.I)
 _POLAR = re.compile(rf"(?:^|[,;:-] )(?:{AUXILIARY}|am|won't)(?:n't)?\b", re.I)
 _OPTION = re.compile(r"(?<!\S)[(\[]?(?P<label>[A-Ha-h1-8])[.):\]] ")
+_WH_WORD = re.compile(r"\b(?:who|whom|whose|what|which|when|where|why|how)\b", re.I)
+_LABEL = re.compile(r"(?<![^\W_])[A-H1-8](?![^\W_])", re.I)
+_BRACKETED_LABEL = rf"[(\[]?{_LABEL.pattern}"
+# One or more labels, which either open a sentence or follow words such as "the answer is".
 _CHOICE = re.compile(
-    r"(?:(?:the |my )?(?:\w+ )?(?:answer|option|choice)(?: is| would be)?:? )*"
-    r"[(\[]?(?P<label>[A-H1-8])(?:[)\]]|(?=[.:,](?!\d)| -| \(| because| is (?:the )?(?:correct|right)|$))"
-    r"(?: is (?:the )?(?:correct|right)(?: answer)?)?",
+    r"(?:^|(?:(?:\b(?:the |my )?(?:(?:correct|right|best|final) )?(?:answer|option|choice)s?"
+    r"(?: is| are| would be)?:? )+))"
+    rf"(?P<labels>{_BRACKETED_LABEL}(?:[)\]]?(?:,|,? and| &) {_BRACKETED_LABEL})*)"
+    r"(?:[)\]]|(?=[.:,](?!\d)| -| \(| because| (?:is|are) (?:the )?(?:correct|right)|$))"
+    r"(?: (?:is|are) (?:the )?(?:correct|right)(?: answers?)?)?",
     re.I,
 )
+# Within a response, only these words announce its choice. "Option A: ..." may just go through the options.
+_CONCLUDES = re.compile("answer|correct|right", re.I)
 _LEADING_MARKS = re.compile(r"^[ .:,-]+")
 _MAX_CHARACTERS = 2000
 
@@ -33,17 +42,14 @@ class Question:
     Attributes:
         asked: The last question of the user's message, or else its last sentence. It is "" if there is none.
         is_proposition: Whether `asked` is a statement to be called true or false.
+        is_polar: Whether it asks for yes or no, or for true or false.
         options: The text of each option of a multiple-choice question, by its label in lower case.
     """
 
     asked: str
     is_proposition: bool
+    is_polar: bool
     options: dict[str, str]
-
-    @property
-    def is_polar(self) -> bool:
-        """Return whether the question asks for yes or no, or for true or false."""
-        return self.is_proposition or bool(_POLAR.search(self.asked))
 
     def reply(self, agrees: bool) -> tuple[str, str]:
         """Return the context and the text of a statement that answers yes or no: ("Is it open?", "No.")."""
@@ -51,15 +57,28 @@ class Question:
             return self.asked, "Yes." if agrees else "No."
         return "", self.asked if agrees else f"It is false that {self.asked}"
 
-    def choice(self, answer: TracedText) -> tuple[TracedText, TracedText] | None:
-        """If an answer begins by choosing an option, return that option's text and the rest of the answer."""
-        chosen = _CHOICE.match(answer.text)
-        # If the options are numbers themselves, a bare "2" is more likely the answer than a label.
-        if not chosen or chosen["label"].lower() not in self.options or chosen[0] in self.options.values():
-            return None
-        label = answer.cut(chosen.span("label"))
-        option = label.rewritten(self.options[label.text.lower()])
-        return option, answer.cut((chosen.end(), len(answer.text))).sub(_LEADING_MARKS)
+    def choices(self, sentence: TracedText, is_first: bool) -> tuple[list[TracedText], list[TracedText]]:
+        """Return the texts of the options that a sentence chooses, and the rest of the sentence.
+
+        Only the response's first sentence can choose by a label alone. Both lists are empty with no choice.
+        """
+        for chosen in _CHOICE.finditer(sentence.text) if self.options else ():
+            labels = [
+                sentence.cut(each.span()) for each in _LABEL.finditer(sentence.text, *chosen.span("labels"))
+            ]
+            # If the options are numbers themselves, a bare "2" is more likely the answer than a label.
+            if (
+                ((is_first and not chosen.start()) or _CONCLUDES.search(chosen[0]))
+                and all(label.text.lower() in self.options for label in labels)
+                and chosen[0] not in self.options.values()
+            ):
+                after = sentence.cut((chosen.end(), len(sentence.text))).sub(_LEADING_MARKS)
+                before = sentence.cut(trim(sentence.text, (0, chosen.start())))
+                return [label.rewritten(self.options[label.text.lower()]) for label in labels], [
+                    before,
+                    after,
+                ]
+        return [], []
 
 
 def _options(text: str) -> tuple[str, dict[str, str]]:
@@ -90,6 +109,9 @@ def read_question(message: str) -> Question:
     sentences = [text[start:end] for start, end in split_sentences(text)] or [""]
     questions = [sentence for sentence in sentences if sentence.endswith("?")]
     asked = (questions or sentences)[-1]
+    is_polar = (
+        (is_proposition and asked) or _POLAR.search(asked) or (questions and not _WH_WORD.search(asked))
+    )
     if asked and not is_proposition and not asked.endswith(("?", ":")):
         asked = f"{asked.rstrip('.')}?"
-    return Question(asked, bool(is_proposition and asked), options)
+    return Question(asked, bool(is_proposition and asked), bool(is_polar), options)

@@ -1,6 +1,6 @@
 """Turn the rows of a table and the fields of a JSON answer into pairs of a context and a value.
 
-For example, the last cell of the row "| Lite | $5 |" becomes ("For Lite, the monthly cost is", "$5").
+For example, the last cell of the row "| Lite | $5 |" becomes ("Lite, Monthly cost:", "$5").
 """
 
 from collections.abc import Iterator
@@ -21,17 +21,14 @@ _DOUBT = 0.1
 _BOOLEANS = {"true": "yes", "false": "no"}
 
 
-def _context(subject: str, name: str, value: str) -> str:
+def _context(subject: str, name: str) -> str:
     """Return the words that make a statement of a value, given what it is about and its column or key."""
-    name = name.lower() if name.istitle() or name[1:].islower() else name
-    verb = f"{name}:" if value.lower() in _BOOLEANS.values() else f"the {name} is"
-    words = [f"For {subject}," * bool(subject), verb * bool(WORD.search(name))]
-    context = " ".join(filter(None, words))
-    return context[:1].upper() + context[1:]
+    words = ", ".join(each for each in (subject, name) if WORD.search(each))
+    return words and f"{words}:"
 
 
-def row_values(row: Block, number: int) -> Iterator[tuple[str, TracedText]]:
-    """Yield each cell of a table's row, after a context that names the row and the column.
+def row_values(row: Block, number: int) -> Iterator[tuple[str, TracedText | None, TracedText]]:
+    """Yield each cell of a table's row as (a context with the row and the column, the row's name, the cell).
 
     The first cell names the row, unless it is just the row's `number`.
     """
@@ -42,9 +39,9 @@ def row_values(row: Block, number: int) -> Iterator[tuple[str, TracedText]]:
     cells = [(name, cell) for name, cell in zip(row.header, marked, strict=True) if WORD.search(cell.text)]
     if cells[1:] and cells[0][1].text.rstrip(".") == str(number):
         del cells[0]
-    subject = cells[0][1].text if cells[1:] else ""
+    subject = cells[0][1] if cells[1:] else None
     for name, cell in cells[1:] or cells:
-        yield _context(subject, name, cell.text), cell
+        yield _context(subject.text if subject else "", name), subject, cell
 
 
 def json_values(answer: TracedText) -> Iterator[tuple[Span, str, TracedText | None]]:
@@ -70,7 +67,7 @@ def json_values(answer: TracedText) -> Iterator[tuple[Span, str, TracedText | No
             value = value.rewritten(_BOOLEANS.get(value.text, value.text))
             subject_keys, subject = subjects.get(owner := (leaf.record, leaf.path[:-1]), (keys, ""))
             # The items of a list share their keys, and none is the subject of the others.
-            yield span, _context(subject if subject_keys != keys else "", keys, value.text), value
+            yield span, _context(subject if subject_keys != keys else "", keys), value
             if (
                 not subject
                 and value.text[0].isalpha()

@@ -9,12 +9,15 @@ from silversmith.models.factcheck.claims.check_worthiness import missing_topic
 from silversmith.models.factcheck.claims.clauses import is_fragment
 from silversmith.models.factcheck.claims.questions import Question, read_question
 from silversmith.models.factcheck.claims.sentences import Sentence, read_sentences
-from silversmith.models.factcheck.evidence.terms import normalise
+from silversmith.models.factcheck.evidence.terms import content_stems, normalise
 from silversmith.models.factcheck.quantities.numbers import find_quantities
 from silversmith.models.text.offsets import TracedText
 from silversmith.models.text.spans import Span, trim
 
 _UNCERTAIN = re.compile(r"\b(?:if|whether|any)\b", re.I)
+_REFERS_TO_QUESTION = re.compile(r"(?:it|they|he|she)\b|th(?:at|is)(?:'s| is| was| would| will)\b", re.I)
+_SHORT_ANSWER = 8
+_NAMES_THE_ANSWER = re.compile(r"\banswer(?: is|:)", re.I)
 
 
 @dataclass(frozen=True)
@@ -27,12 +30,14 @@ class Statement:
         context: What the network reads before `text`, such as the question or the line that opens a list.
         is_denied: Whether the response implies that the source does not support the statement. "The text does
             not give the date" is wrong if the source entails "The text gives the date".
+        subject: The words of `context` that the response itself wrote, and that may be what is wrong.
     """
 
     span: Span
     text: TracedText | None = None
     context: str = ""
     is_denied: bool = False
+    subject: TracedText | None = None
 
 
 def _of_abstention(span: Span, clause: TracedText, message: str) -> Iterator[Statement]:
@@ -67,28 +72,39 @@ def _of_sentence(sentence: Sentence, message: str) -> Iterator[Statement]:
     """Yield the statements of one sentence, apart from a leading yes or no."""
     parts = sentence.parts
     if parts.assertion:
-        yield Statement(sentence.span, parts.assertion, sentence.context)
+        yield Statement(sentence.span, parts.assertion, sentence.context, subject=sentence.subject)
     for clause in parts.abstentions:
         yield from _of_abstention(sentence.span, clause, message)
 
 
+def _needs_question(sentence: Sentence, is_alone: bool) -> bool:
+    """Return whether a sentence means little without the question, as "Mull" and "It costs £4" do."""
+    if not (assertion := sentence.parts.assertion) or sentence.context:
+        return bool(assertion) and is_alone
+    refers_back = len(assertion.text.split()) <= _SHORT_ANSWER and _REFERS_TO_QUESTION.match(assertion.text)
+    return bool(refers_back or _NAMES_THE_ANSWER.search(assertion.text)) or is_fragment(assertion.text)
+
+
 def _with_answer(sentences: list[Sentence], message: str) -> list[Sentence]:
-    """Give the question as context to a short answer, and to short list items that have no other context.
+    """Give the question as context to the sentences that need it.
 
     The label of a multiple-choice option is replaced by the option's text.
     """
-    question, answered, has_answer = read_question(message), [], False
+    question, answered, is_first = read_question(message), [], True
+    is_alone = len(sentences) == 1
     for sentence in sentences:
-        assertion = sentence.parts.assertion
-        if not has_answer and (chosen := question.choice(sentence.text)):
-            answered.append(replace(sentence, context=question.asked, parts=Parts(chosen[0])))
-            sentence = replace(sentence, parts=find_parts(chosen[1]))
-        elif assertion and not sentence.context and is_fragment(assertion.text):
-            sentence = replace(
-                sentence, context=question.asked if "?" in message or len(sentences) == 1 else ""
-            )
-        answered.append(sentence)
-        has_answer = has_answer or bool(assertion)
+        options, rest = question.choices(sentence.text, is_first)
+        if options:
+            answered += [replace(sentence, context=question.asked, parts=Parts(each)) for each in options]
+            # Words that only repeat the chosen option, as in "B) Iron", are not judged again.
+            repeated = {stem for option in options for stem in content_stems(option.text)}
+            rest = [words for words in rest if not repeated.issuperset(content_stems(words.text))]
+            answered += [replace(sentence, parts=find_parts(words)) for words in rest]
+        elif ("?" in message or is_alone) and _needs_question(sentence, is_alone):
+            answered.append(replace(sentence, context=f"{question.asked} {sentence.context}".strip()))
+        else:
+            answered.append(sentence)
+        is_first = is_first and not sentence.parts.assertion
     return answered
 
 
@@ -99,14 +115,14 @@ def split_statements(response: str, message: str = "") -> list[Statement]:
     """
     sentences = _with_answer(read_sentences(response, message), message)
     question, statements = read_question(message), list[Statement]()
-    assertions = sum(bool(sentence.parts.assertion) for sentence in sentences)
+    is_bare = not any(sentence.parts.assertion or sentence.parts.abstentions for sentence in sentences)
+    replying = next((sentence for sentence in sentences if sentence.parts.reply), None)
     for sentence in sentences:
         own = list(_of_sentence(sentence, message))
-        if (reply := sentence.parts.reply) and not any(statement.text for statement in statements):
+        if sentence is replying and (reply := sentence.parts.reply):
             if question.is_polar:
-                is_bare = not any(other.parts.assertion or other.parts.abstentions for other in sentences)
                 own.insert(0, _of_reply(sentence.span, *reply, question, is_bare))
-            elif len(sentences) == 1 and not assertions and not own:
+            elif is_bare:
                 own = [Statement(sentence.span, reply[0], question.asked)]
         statements += own or [Statement(sentence.span)]
     return statements or [Statement(trim(response, (0, len(response))))]

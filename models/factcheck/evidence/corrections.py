@@ -18,6 +18,11 @@ _QUANTIFIERS = frozenset("every few many more most none one only several".split(
 _RANGE = re.compile(r" ?- ?")
 # How many words on each side of a mention are compared, to tell which mention of the source it stands for.
 _REACH = 4
+_MAX_RATIO = 10
+# Words that mark a number as a sum or a difference, which no single number of the source can correct.
+_CALCULATED = re.compile(
+    r"\b(?:total|(?:al)?together|combined|difference)\b|\b(?:more|fewer|less)\b(?! than)"
+)
 
 
 @dataclass(frozen=True)
@@ -42,7 +47,9 @@ class Mention:
     def is_like(self, other: "Mention") -> bool:
         """Return whether another mention could take this one's place: a weekday for a weekday, kg for kg."""
         if self.quantity or other.quantity:
-            return bool(self.quantity and other.quantity and self.quantity.conflicts_with(other.quantity))
+            ours, theirs = self.quantity, other.quantity
+            # A bare number of a table may stand for any amount, but a count of the claim does not.
+            return bool(ours and theirs and ours.conflicts_with(theirs) and (ours.kind or not theirs.kind))
         own, its = (match and match.lastgroup for match in map(_CALENDAR.fullmatch, (self.text, other.text)))
         return own == its
 
@@ -68,17 +75,25 @@ class Mention:
         rival.
         """
         theirs, ours = list(find_mentions(evidence)), list(find_mentions(self.sentence))
-        if self.is_among(theirs):
+        is_calculated = self.quantity and {*_CALCULATED.findall(self.sentence)} - {*WORD.findall(evidence)}
+        if self.is_among(theirs) or is_calculated:
             return None
         near, fits = self.neighbours(), dict[str, float]()
         for rival in theirs:
             if self.is_like(rival) and not rival.is_among(ours):
-                fits[rival.text] = sum(
-                    near.get(word, 0) * weight for word, weight in rival.neighbours().items()
-                )
+                fit = sum(near.get(word, 0) * weight for word, weight in rival.neighbours().items())
+                if fit or self._is_comparable(rival):
+                    fits[rival.text] = fit
         best = [text for text, fit in fits.items() if fit == max(fits.values())]
-        # A quantity's unit already shows that it is about the same thing. A name needs a shared neighbour.
-        return best[0] if len(best) == 1 and (fits[best[0]] or self.quantity) else None
+        return best[0] if len(best) == 1 else None
+
+    def _is_comparable(self, rival: "Mention") -> bool:
+        """Return whether two mentions with no neighbour in common measure the same thing, on a like scale."""
+        ours, theirs = self.quantity, rival.quantity
+        if not (ours and theirs and (ours.kind or ours.is_year)):
+            return False
+        small, large = sorted(map(abs, (ours.value, theirs.value)))
+        return ours.kind in ("date", "time") or large <= _MAX_RATIO * small
 
 
 def _between(first: Span, second: Span) -> Span:
@@ -92,7 +107,10 @@ def _is_common(word: re.Match[str]) -> bool:
 
 def find_mentions(sentence: str) -> Iterator[Mention]:
     """Yield the quantities and the names of a sentence. A name is a run of capitalised words."""
-    quantities = find_quantities(sentence)
+    # The digits of a code such as AB1234 belong to its name.
+    quantities = [
+        quantity for quantity in find_quantities(sentence) if not sentence[: quantity.span[0]][-1:].isalpha()
+    ]
     for quantity in quantities:
         # Either end of a range such as "3-5 days" stands for the whole range.
         ends = [

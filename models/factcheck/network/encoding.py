@@ -69,6 +69,7 @@ class Prepared:
             are used to choose the evidence that refutes it.
         is_denied: Whether the sentence is wrong if the network finds its input entailed, as an abstention is.
         has_whole_source: Whether the input holds the whole source, and not just the retrieved evidence.
+        doubtful_subject: The row's first cell or the list's opening line, if the source seems to lack it.
     """
 
     assessment: Assessment
@@ -76,6 +77,7 @@ class Prepared:
     comparison: ComparedSentence | None = None
     is_denied: bool = False
     has_whole_source: bool = False
+    doubtful_subject: ComparedSentence | None = None
 
 
 @dataclass(eq=False)

@@ -67,6 +67,8 @@ class Additions:
             then need no gradient. With None, the features are added to the token embeddings.
         error_types: Whether the network has a head that tells contradicted from unsupported.
         tagger: Whether a tagger reads the hidden states and the match features, in place of all those heads.
+            Training with `--reader responses` adds a tagger. `flag_layer` and `error_types` describe the
+            networks that release 0.2.0 stored.
     """
 
     pointer_weight: float = 0.0

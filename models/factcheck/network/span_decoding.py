@@ -63,7 +63,10 @@ def apply_judgement(claim: str, prepared: Prepared, judged: Judgement) -> Assess
     if compared is None:
         evidence = judged.evidence and _evidence(encoded, judged.evidence)
         return replace(known, evidence_span=evidence, errors=(Error(pointed),) if pointed else ())
-    errors = find_errors(compared, _blame_by_word(compared, encoded, judged, pointed))
+    if prepared.doubtful_subject and not any(word.is_new for word in compared.words):
+        errors = find_errors(compared := prepared.doubtful_subject, None)
+    else:
+        errors = find_errors(compared, _blame_by_word(compared, encoded, judged, pointed))
     learned = None if errors[0].correction else _ERROR_TYPES[judged.is_contradiction]
     return replace(
         known,

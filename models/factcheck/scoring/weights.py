@@ -40,7 +40,7 @@ class ScoreWeights:
         slope: The slope of Platt's scaling.
         intercept: The intercept of Platt's scaling.
         strict_numbers: Whether the network's log-odds are capped at 0 if the sentence has a number that the
-            source lacks. The network alone can hardly tell 3.5 from 3-5.
+            source lacks. The checkers that release 0.2.0 stored were calibrated with this cap.
         verbatim_weight: The log-odds that a sentence gains by copying the source. It is learned only from a
             user's labels, since rewording signals an error in an extractive summary but not in an LLM's text.
     """

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from silversmith.infra.terminal import counted
+from silversmith.models.text.spans import overlaps
 from silversmith.tasks.common.registry.names import shown_name
 from silversmith.tasks.common.reports.conclusions import Conclusion
 from silversmith.tasks.common.reports.report import (
@@ -73,7 +74,9 @@ def verdict_example(source: str | list[str], result: Mapping[str, Any]) -> Examp
         )
         caption = "skipped" if sentence["skipped"] else caption
         claim, (start, end), errors = result["claim"], sentence["span"], sentence["errors"]
-        spans = [(error["span"][0] - start, error["span"][1] - start) for error in errors]
+        # The error of a list's item may lie in the line that opens the list.
+        marked_spans = (error["span"] for error in result["errors"] if overlaps(error["span"], (start, end)))
+        spans = [(first - start, last - start) for first, last in marked_spans]
         passages.append(highlighted(caption, claim[start:end], spans, "bad"))
         passages += [
             Passage(

@@ -90,11 +90,7 @@ def learn_scoring(checker: Checker, rows: list[dict[str, Any]], are_free: bool) 
         if len(found) == 1 and found[0].features
     ]
     sentences, truth = [features for features, _ in single], [label for _, label in single]
-    scoring = replace(
-        checker.scoring,
-        weights=fit_weights_separately(sentences, truth),
-        strict_numbers=True,
-    )
+    scoring = replace(checker.scoring, weights=fit_weights_separately(sentences, truth))
     return calibrate_on_sentences(scoring, sentences, truth) if are_free else scoring
 
 

@@ -15,12 +15,14 @@ from scipy.special import expit
 from silversmith.models.factcheck.scoring.weights import NETWORK_FEATURES, Features, ScoreWeights, copy_degree
 
 _MIN_SLOPE = 0.05
-_SIMULATED_CLAIMS, _MAX_SENTENCES = 4000, 6
+_SIMULATED_CLAIMS, _MAX_SENTENCES = 4000, 3
 # The scoring weights are a weighted sum of three regressions: on the tagger's log-odds, on the NLI model's,
 # and on the lexical features. These are their shares.
-_TAGGER_SHARE, _ENTAILMENT_SHARE, _LEXICAL_SHARE = 1.0, 0.3, 0.25
+_TAGGER_SHARE, _ENTAILMENT_SHARE, _LEXICAL_SHARE = 1.0, 0.5, 0.6
+# These features compare values, not wording. They seldom fire on a paraphrase, so they have a larger share.
+_VALUE_SHARE, _VALUE_FEATURES = 1.8, ("wrong_number", "opposed_field", "unknown_field")
 # How many times more the NLI model's log-odds count in addition, if it has read the whole source.
-_WHOLE_SOURCE_GAIN = 4
+_WHOLE_SOURCE_GAIN = 2.5
 # The log-odds at or below which the network counts as sure that a sentence is false. With label smoothing of
 # 0.1, the network's target for a false sentence is about -2.9.
 _SURELY_FALSE = -2.5
@@ -89,7 +91,7 @@ def fit_weights_separately(sentences: Sequence[Features], consistent: Sequence[b
     ):
         inputs = [{name: features[name] for name in names} for features in sentences]
         for name, weight in fit_weights(inputs, consistent, {}).items():
-            weights[name] += share * weight
+            weights[name] += (_VALUE_SHARE if name in _VALUE_FEATURES else share) * weight
     weights["whole_entailment"] = _WHOLE_SOURCE_GAIN * weights["entailment"]
     return {name: round(weight, 6) for name, weight in weights.items()}
 
@@ -137,9 +139,9 @@ def calibrate_on_sentences(
 ) -> ScoreWeights:
     """Calibrate the score for multi-sentence LLM responses, using only labelled single `sentences`.
 
-    Platt scaling is fitted on simulated responses of one to six sentences. Half of these responses contain
+    Platt scaling is fitted on simulated responses of one to three sentences. Half of these responses contain
     one false sentence. A response gets the score of its worst sentence, so the scaling learns to be lenient
-    enough for long faithful responses to pass.
+    to each sentence. Longer simulated responses make it too lenient for claims of one sentence.
 
     The intercept is capped, so that a sentence still fails when the network confidently rejects it. Otherwise
     a wrongly negated sentence could pass, since word overlap does not reveal that error.

@@ -178,6 +178,17 @@ def test_a_sentence_scores_the_same_alone_and_among_others(checker, sentences, j
     assert (together.label == "CORRECT") == all(each.label == "CORRECT" for each in alone)
 
 
+@pytest.mark.parametrize(
+    ("claim", "wrong"),
+    [("| Boat | Berths |\n|-|-|\n| Skua | 4 |", "Skua"), ("The £60 boat has:\n- berths", "£60")],
+)
+def test_a_wrong_first_cell_or_opening_line_is_blamed_and_not_the_true_values(tiny_encoder, claim, wrong):
+    preprocessor = Backbone(pin(tiny_encoder), Window(2, 128), reads_responses=True).preprocessor()
+    checker = Checker(FactCCX(load_classifier(pin(tiny_encoder)), Additions()), preprocessor)
+    verdict = checker.check("The boat Tern costs £45 and has 4 berths.", claim, threshold=1)
+    assert [claim[slice(*error.span)] for error in verdict.errors] == [wrong]
+
+
 def test_a_stored_novelty_penalty_still_lowers_the_score(tmp_path):
     shutil.unpack_archive(Path(__file__).parents[2] / "stored" / "0.1.0.tar.xz", tmp_path, filter="data")
     stored, pair = silversmith.load(tmp_path / "factcheck"), ("The ferry left.", "The ferry sank.")

@@ -24,7 +24,7 @@ def compared(claim, source=SOURCE):
 
 def errors(claim, blamed=None, source=SOURCE):
     sentence = compared(claim, source)
-    blame = blamed and [3.0 if claim[slice(*word.span)] in blamed else -5.0 for word in sentence.words]
+    blame = blamed and [3.0 if claim[slice(*word.span)] in blamed else -8.0 for word in sentence.words]
     return [(claim[slice(*error.span)], error.correction) for error in find_errors(sentence, blame)]
 
 
@@ -45,6 +45,19 @@ def errors(claim, blamed=None, source=SOURCE):
 )
 def test_every_error_is_a_whole_name_number_or_phrase_with_the_sources_value(claim, found):
     assert errors(claim) == found
+
+
+@pytest.mark.parametrize(
+    ("source", "claim", "found"),
+    [
+        ("The booking is QX7741.", "The booking is AB1234.", [("AB1234", "QX7741")]),
+        ("Each sack costs $15.", "Sales reached $6,000.", [("$6,000", None)]),
+        ("The mill has 120 oak beams.", "The mill has 220 beams in total.", [("220", None)]),
+        ("The guest stayed for 4.", "Its rating is 5.", [("5", None)]),
+    ],
+)
+def test_a_correction_is_a_whole_value_that_is_about_the_same_thing(source, claim, found):
+    assert errors(claim, source=source) == found
 
 
 def test_a_value_of_another_row_is_corrected_and_the_rows_name_is_not():

@@ -54,6 +54,8 @@ def claimed(text, question=""):
         "The text does not give its age, yet The dam held.",
         "Hello! The dam held. Thanks!",
         "Hi Sam,\n\nThe dam held. Have a lovely day!\n\nKind regards,",
+        "The dam held.\n\nBest wishes,\nSam",
+        "The dam held.\n\nSource: the county handbook",
         "I understand your frustration. The dam held. Thank you so much.",
         "I understand that The dam held. Don't hesitate to ask if you need anything else.",
     ],
@@ -117,6 +119,14 @@ def test_a_claim_that_only_looks_like_talk_is_kept(text):
         ("<think>The dam burst.", "The dam burst."),
         ("It rained.\n\nSources:\n- survey.pdf\n- The dam was sold.", "The dam was sold."),
         ("1901. It rained.", "1901."),
+        ("It rained. Source: FAQ. Repairs take months.", "Repairs take months."),
+        ("It rained.\n\nSources:\n- survey.pdf\n\nRepairs take months.", "Repairs take months."),
+        ("- It rained.\n  - Source: FAQ\n- Repairs take months", "Repairs take months"),
+        ("Guest: Ann Lee\nReference: TD5120\nNights: 9", "TD5120"),
+        ("Guest: Ann Lee\nReference: TD5120\nNights: 9", "Nights: 9"),
+        ("## Cause: Cracked Sluice\nIt rained.", "Cause: Cracked Sluice"),
+        ("<reasoning>The dam burst.</reasoning>", "The dam burst."),
+        ("It says:\n```\nOne\fTwo\u2028Three\fThe dam burst.\n```", "The dam burst."),
         ("Do you need a permit? No permit is needed.", "No permit is needed."),
         ("Here is how the mayor stole the funds:", "Here is how the mayor stole the funds:"),
         ("The dam burst:", "The dam burst:"),
@@ -169,6 +179,7 @@ def test_a_short_item_is_judged_with_the_words_that_open_its_list():
         "It rained.",
         "Hail",
     ]
+    assert claimed("### Tern\n- Berths: 4\n### Gull\n- Berths: 2") == ["Tern: Berths: 4", "Gull: Berths: 2"]
     assert claimed("Follow these steps:\n1. Rinse it") == ["Rinse it"]
 
 
@@ -216,19 +227,13 @@ def test_a_refusal_claims_nothing(refusal):
     [
         (
             "| Boat | Berths | Galley |\n|---|---|---|\n| **Tern** | 4 | ✓ |\n| Gull | 4 | Not specified |",
-            ["For Tern, the berths is 4", "For Tern, galley: yes", "For Gull, the berths is 4"],
+            ["Tern, Berths: 4", "Tern, Galley: yes", "Gull, Berths: 4"],
         ),
-        ("| # | Boat | Berths |\n|-|-|-|\n| 1 | Tern | 4 |", ["For Tern, the berths is 4"]),
+        ("| # | Boat | Berths |\n|-|-|-|\n| 1 | Tern | 4 |", ["Tern, Berths: 4"]),
         (
             '```json\n[{"boat": "Tern", "hasGalley": false},'
             ' {"boat": "Gull", "flags": ["red", "blue"]}]\n```',
-            [
-                "The boat is Tern",
-                "For Tern, has galley: no",
-                "The boat is Gull",
-                "The flags is red",
-                "The flags is blue",
-            ],
+            ["boat: Tern", "Tern, has galley: no", "boat: Gull", "flags: red", "flags: blue"],
         ),
     ],
 )
@@ -250,7 +255,7 @@ def test_the_cells_of_a_row_share_its_span():
         ("I was there. When was the pier built? Thanks!", "1887.", ["When was the pier built? 1887."]),
         ("pier length", "40 m", ["pier length? 40 m"]),
         ("Which menu has it?", "Help", ["Which menu has it? Help"]),
-        ("Where does it land?", "**Mull**\n\nIt rained.", ["Where does it land? Mull", "It rained."]),
+        ("Where does it land?", "**Mull**\n\nRain fell.", ["Where does it land? Mull", "Rain fell."]),
         ("When was the pier built?", "The pier was built in 1887.", ["The pier was built in 1887."]),
         ("Can visitors park here?", "No, they can't.", ["Can visitors park here? No."]),
         ("Is parking free?", "Yes, that's right. Enjoy your day!", ["Is parking free? Yes."]),
@@ -260,9 +265,27 @@ def test_the_cells_of_a_row_share_its_span():
         ("What is it made of? (a) oak (b) iron", "The correct answer is (a).", ["What is it made of? oak"]),
         (
             "What is it made of? 1) Oak 2) Iron",
-            "Option 2. It rusted.",
-            ["What is it made of? Iron", "It rusted."],
+            "Option 2. The rails rusted.",
+            ["What is it made of? Iron", "The rails rusted."],
         ),
+        (
+            "What is it made of? A) Oak B) Iron",
+            "A, B",
+            ["What is it made of? Oak", "What is it made of? Iron"],
+        ),
+        (
+            "What is it made of? A) Oak B) Iron",
+            "The rails rusted. So the answer is B.",
+            ["The rails rusted.", "What is it made of? Iron"],
+        ),
+        ("What is it made of? A) Oak B) Iron", "I think the answer is A.", ["What is it made of? Oak"]),
+        ("What is it made of? A) Oak B) Iron", "B) Iron", ["What is it made of? Iron"]),
+        ("How much is the toll?", "It costs £2.", ["How much is the toll? It costs £2."]),
+        ("Who built it?", "That would be Dr Roos.", ["Who built it? That would be Dr Roos."]),
+        ("How many piers?", "12. The rails rusted.", ["How many piers? 12.", "The rails rusted."]),
+        ("So parking is free?", "Yes. Hope that helps!", ["So parking is free? Yes."]),
+        ("Is parking free?", "Of course!", ["Is parking free? Yes."]),
+        ("Where is it?", '{"town": "Oban"}', ["Where is it? town: Oban"]),
         ("How many piers?\n1. 2\n2. 5", "2", ["How many piers? 2"]),
         ("What is it made of? A) Oak B) Iron", "A storm wrecked it.", ["A storm wrecked it."]),
     ],
@@ -277,6 +300,7 @@ def test_a_short_answer_is_read_with_its_question(question, answer, statements):
         ("", "The text does not say how long the pier is.", "The text tells us how long the pier"),
         ("", "The ticket price is not mentioned in the passages.", "The text tells us The ticket price"),
         ("Is parking free?", "Yes, the car park was resurfaced.", "Is parking free? No."),
+        ("Is parking free?", "The car park was resurfaced. So yes.", "Is parking free? No."),
     ],
 )
 def test_an_abstention_or_an_explained_reply_denies_a_statement(question, answer, denied):
@@ -312,6 +336,7 @@ PIECES = [
     "&amp;",
     "\r",
     "\0",
+    "\f",
     "1. ",
     "> ",
     "`",
