@@ -6,7 +6,6 @@ The checker is not trained again, and the network runs only on the inputs that a
 """
 
 import argparse
-import re
 from contextlib import nullcontext
 from pathlib import Path
 from statistics import fmean
@@ -28,8 +27,6 @@ RULES = {
     "question and arithmetic": ("preprocessor.find_given", lambda *_: NOTHING_GIVEN),
     "respelling": ("preprocessor.respell_like_source", lambda text, *_, **__: text),
     "whole source": ("preprocessor.ResponsePreprocessor._fits_whole", lambda *_: False),
-    "speakers": ("evidence.structured_data._with_speakers", lambda text, lines: lines),
-    "sentence before a pronoun": ("evidence.source_index._OPENS_WITH_PRONOUN", re.compile("(?!)")),
     "conflicting numbers": ("preprocessor.add_conflicting_lines", lambda claim, source, lines: lines),
 }
 FEATURES = {
@@ -78,14 +75,14 @@ def report(title, checker, sets, assessed):
     print(f"{title}: {'; '.join(cells)}", flush=True)
 
 
-def main(known):
+def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("families", nargs="*", default=[*FEATURES, *RULES])
     parser.add_argument("--model", default="factcheck")
     arguments = parser.parse_args()
     checker, sets = silversmith.load(arguments.model), development_sets(arguments.data)
-    with patch("silversmith.models.factcheck.checker.judge", remembering(known)):
+    with patch("silversmith.models.factcheck.checker.judge", remembering({})):
         report("everything", checker, sets, usual := assess(checker, sets))
         for family in arguments.families:
             with patch.dict(checker.scoring.weights, dict.fromkeys(FEATURES.get(family, ()), 0.0)):
@@ -98,4 +95,4 @@ def main(known):
 
 
 if __name__ == "__main__":
-    main({})
+    main()

@@ -26,9 +26,6 @@ from silversmith.models.factcheck.quantities.numbers import find_quantities
 from silversmith.models.text.offsets import TracedText
 
 _PASSAGE_NUMBER = re.compile(r"^passage \d+: ?", re.I)
-_OPENS_WITH_PRONOUN = re.compile(
-    r"\W*(?:\w+\W+){0,2}?(?:he|she|it|they|his|her|its|their|this|these|that)\b", re.I
-)
 _LOWER_CASE = re.compile(r"\b[a-z]\w*")
 _NAME = re.compile(r"(?<=[\w,] )[A-Z][^\W_]+|\b[A-Z][^\W_]+(?= [A-Z]|'s|, \d)|(?<=[a-z]-)[A-Z][^\W_]+")
 _BIGRAM_WEIGHT = 0.5
@@ -149,8 +146,6 @@ class IndexedSource:
             around = sorted(range(len(self.lines)), key=lambda line: abs(line - [*picks, 0][0]))
             sizes = accumulate((len(self.lines[line].text.split()) for line in around), initial=0)
             return [line for line, before in zip(around, sizes, strict=False) if before <= room]
-        if picks and picks[0] and _OPENS_WITH_PRONOUN.match(self.lines[picks[0]].text):
-            picks.append(picks[0] - 1)
         return list(dict.fromkeys(picks)) or list(range(min(most, len(self.lines))))
 
     def _gains(self, weights: dict[str, float]) -> dict[int, float]:

@@ -6,8 +6,6 @@ Prose is split into sentences. JSON fields and table rows are rewritten as text 
 import csv
 import json
 import re
-from bisect import bisect_right
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -30,9 +28,6 @@ _ONE_WORD = re.compile(r" (?=(?:out|in|up|off)$)|(?<=\b[a-z]{2}) (?=[a-z]{2}$)")
 _THOUSANDS = re.compile(r"\d,\d{3}\b")
 _RULE = re.compile(r"[\s|:+-]+")
 # A line of a transcript, perhaps with a time: "[10:02] Ann Lee: Hello."
-_TURN = re.compile(
-    r"^[\[(\d:)\] ]{0,12}(?P<speaker>[A-Z][\w.'-]{0,20}(?: [A-Z\d][\w.'-]{0,20}){0,2}): .+", re.M
-)
 _PROSE_WORDS, _RECORD_CHARACTERS, _HEADER_WORDS, _MAX_KEYS = 12, 300, 5, 5
 
 
@@ -219,23 +214,6 @@ def _table_rows(lines: list[re.Match[str]], first: int) -> tuple[list[Line], int
     return [], first + 1
 
 
-def _with_speakers(text: str, lines: list[Line]) -> list[Line]:
-    """In a transcript, repeat the speaker's name before each later sentence of a turn.
-
-    A text is a transcript if at least two different names begin its lines, and one of them does so twice.
-    """
-    turns = list(_TURN.finditer(text))
-    speakers = Counter(turn["speaker"] for turn in turns)
-    if len(speakers) < 2 or max(speakers.values()) < 2:
-        return lines
-    starts, spoken = [turn.start() for turn in turns], []
-    for line in lines:
-        turn = turns[max(bisect_right(starts, line.span[0]) - 1, 0)]
-        is_later = turn.end("speaker") < line.span[0] < turn.end() and not line.is_field
-        spoken.append(replace(line, text=f"{turn['speaker']}: {line.text}") if is_later else line)
-    return spoken
-
-
 def read_lines(text: str) -> list[Line]:
     """Split a passage into units of evidence: its sentences, JSON fields and table rows."""
     if parse_json(text) is not None:
@@ -255,4 +233,4 @@ def read_lines(text: str) -> list[Line]:
             found += [*sentences(done, lines[number].start()), *rows]
             done = lines[after - 1].end()
         number = after
-    return _with_speakers(text, [*found, *sentences(done, len(text))])
+    return [*found, *sentences(done, len(text))]

@@ -15,7 +15,7 @@ from scipy.special import expit
 from silversmith.models.factcheck.scoring.weights import NETWORK_FEATURES, Features, ScoreWeights, copy_degree
 
 _MIN_SLOPE = 0.05
-_SIMULATED_CLAIMS, _MAX_SENTENCES = 4000, 3
+_SIMULATED_CLAIMS, _MAX_SENTENCES = 4000, 2
 # The scoring weights are a weighted sum of three regressions: on the tagger's log-odds, on the NLI model's,
 # and on the lexical features. These are their shares.
 _TAGGER_SHARE, _ENTAILMENT_SHARE, _LEXICAL_SHARE = 1.0, 0.5, 0.6
@@ -139,7 +139,7 @@ def calibrate_on_sentences(
 ) -> ScoreWeights:
     """Calibrate the score for multi-sentence LLM responses, using only labelled single `sentences`.
 
-    Platt scaling is fitted on simulated responses of one to three sentences. Half of these responses contain
+    Platt scaling is fitted on simulated responses of one or two sentences. Half of these responses contain
     one false sentence. A response gets the score of its worst sentence, so the scaling learns to be lenient
     to each sentence. Longer simulated responses make it too lenient for claims of one sentence.
 

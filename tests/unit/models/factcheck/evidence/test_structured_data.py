@@ -69,17 +69,5 @@ def test_a_field_keeps_the_keys_above_it():
     assert lines == ["pro limits seats: 9.", "pro extras name: Backup, price: 4.", "note: ?."]
 
 
-def test_each_sentence_of_a_transcript_keeps_its_speaker():
-    lines = read_lines("Ann: Hello. I paid.\nBo Lee: Good. I did not.\nAnn: Why?")
-    assert [line.text for line in lines] == [
-        "Ann: Hello.",
-        "Ann: I paid.",
-        "Bo Lee: Good.",
-        "Bo Lee: I did not.",
-        "Ann: Why?",
-    ]
-    assert read_lines("Note: It rained. It poured.\nUpdate: It stopped.")[1].text == "It poured."
-
-
 def test_the_output_of_a_query_is_a_table():
     assert read_lines("port | boats | crew\nOban | 4 | 9")[0].text == "port: Oban, boats: 4, crew: 9."

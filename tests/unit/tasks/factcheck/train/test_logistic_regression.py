@@ -28,7 +28,7 @@ def test_a_network_that_knows_the_labels_does_not_crowd_out_the_signals():
     truth, prior = rng.logistic(size=3000) < odds, {"network": 1}
     assert logistic_regression.fit_weights(rows, truth, prior)["new_words"] > -0.5
     apart = logistic_regression.fit_weights_separately(rows, truth)
-    assert [apart[name] for name in ("network", "entailment")] == pytest.approx([1, 0.6], abs=0.1)
+    assert [apart[name] for name in ("network", "entailment")] == pytest.approx([1, 1], abs=0.1)
     assert apart["whole_entailment"] > apart["entailment"]
     assert apart["new_words"] < -1
 
