@@ -124,8 +124,7 @@ class IndexedSource:
         """Return the indices of the source lines that are the best evidence for a claim, best first.
 
         A line is a sentence, a JSON field or a table row. Lines are picked greedily, to cover the claim's
-        words and bigrams, weighted by IDF. If the best line begins with a pronoun, the previous line is added
-        to supply the antecedent.
+        words and bigrams, weighted by IDF.
 
         The argument `most` is the maximum number of picks, where a field or a row counts as half a pick. With
         `most=0`, the result is instead a window of about `room` words around the best line.
