@@ -11,8 +11,9 @@ from silversmith.models.factcheck.scoring.features import ComparedWord
 from silversmith.models.factcheck.verdicts import CONTRADICTED, UNSUPPORTED, Error
 from silversmith.models.text.spans import Span, overlaps
 
-# A word is wrong if its log-odds of that are positive, or if their mean with its neighbours' exceeds this.
-_WRONG = -2.0
+# A word is wrong if its log-odds of that are positive, or if their mean with its neighbours' exceeds
+# `_WRONG`. But its neighbours cannot make a word wrong whose own log-odds are below `_SURELY_RIGHT`.
+_WRONG, _SURELY_RIGHT = -2.0, -4.0
 # If at least this many of the content words are wrong, and at least this share, then the whole statement is.
 _MANY_WORDS, _MOST = 3, 0.7
 _WORD = re.compile(r"[^\W_]+(?:'[a-z]+)?")
@@ -28,7 +29,8 @@ def _blamed(compared: ComparedSentence, blame: Sequence[float] | None) -> list[C
     if blame is None:
         return suspects or [word for word in words if word.is_new]
     ranked = sorted(range(len(words)), key=lambda at: -blame[at])
-    wrong = [at for at in ranked if blame[at] > 0 or fmean(blame[max(at - 1, 0) : at + 2]) > _WRONG]
+    in_context = [fmean(blame[max(at - 1, 0) : at + 2]) for at in range(len(words))]
+    wrong = [at for at in ranked if blame[at] > 0 or (in_context[at] > _WRONG and blame[at] > _SURELY_RIGHT)]
     chosen = wrong if suspects else dict.fromkeys([*ranked[:1], *wrong])
     return [*suspects, *(words[at] for at in chosen if not words[at].is_suspect)]
 

@@ -44,7 +44,7 @@ def _blame_by_word(
     """Return each word's log-odds of being wrong, or None if the network does not locate errors."""
     spans = [compared.assertion.origin(word.span) for word in compared.words]
     if judged.blame is None:
-        return pointed and [0.0 if overlaps(span, pointed) else -inf for span in spans]
+        return pointed and [1.0 if overlaps(span, pointed) else -inf for span in spans]
     tokens = [(at, blame) for at, blame in zip(encoded.offsets, judged.blame, strict=False) if at != (0, 0)]
     return [max((blame for at, blame in tokens if overlaps(at, span)), default=-inf) for span in spans]
 
