@@ -1,15 +1,13 @@
 """The recipe of the built-in fact checker, which answers until a trained checker replaces it."""
 
+from dataclasses import replace
 from pathlib import Path
 
-from silversmith.models.factcheck.checker import Checker, save_checker
-from silversmith.models.factcheck.network.classifier import load_classifier
-from silversmith.models.factcheck.network.encoding import Window
-from silversmith.models.factcheck.network.factccx import Additions, FactCCX
-from silversmith.models.factcheck.preprocessor import ResponsePreprocessor
+from silversmith.models.factcheck.checker import save_checker
 from silversmith.models.factcheck.scoring.weights import ScoreWeights
 from silversmith.tasks.common.training.hub_revisions import pin
 from silversmith.tasks.factcheck.config import NLI_MODEL
+from silversmith.tasks.factcheck.zero_shot import zero_shot_checker
 
 # `python -m benchmarks.factcheck.built_in DATA` refits these weights to labelled development sets.
 WEIGHTS = {
@@ -24,12 +22,8 @@ WEIGHTS = {
     "opposed_field": -1.94,
     "unknown_field": -0.73,
 }
-_WINDOW = Window(evidence_sentences=4, max_length=256)
 
 
 def write_checker(folder: Path) -> None:
     """Write the built-in checker into `folder`: a pretrained NLI model with the lexical features."""
-    model = pin(NLI_MODEL)
-    network = FactCCX(load_classifier(model), Additions())
-    preprocessor = ResponsePreprocessor(model.tokenizer(), _WINDOW)
-    save_checker(Checker(network, preprocessor, ScoreWeights(WEIGHTS), int8=True), folder)
+    save_checker(replace(zero_shot_checker(pin(NLI_MODEL)), scoring=ScoreWeights(WEIGHTS)), folder)

@@ -10,19 +10,15 @@ from silversmith.infra.engine import Device, Row, drop, step
 from silversmith.models.factcheck.checker import Checker
 from silversmith.models.factcheck.evidence.source_index import IndexedSource, index_passages
 from silversmith.models.factcheck.inputs import Pair
-from silversmith.models.factcheck.network.classifier import load_classifier
-from silversmith.models.factcheck.network.encoding import Window
-from silversmith.models.factcheck.network.factccx import Additions, FactCCX
-from silversmith.models.factcheck.preprocessor import ResponsePreprocessor
 from silversmith.models.factcheck.scoring.features import compare_words
 from silversmith.models.factcheck.verdicts import CORRECT
 from silversmith.models.nn.pretrained import Pretrained
 from silversmith.network_cache import keep_loaded
 from silversmith.tasks.factcheck.data.consensus import SUPPORTED
 from silversmith.tasks.factcheck.data.sentences import usable_sentences
+from silversmith.tasks.factcheck.zero_shot import zero_shot_checker
 
 _MIN_COVERAGE, _EVIDENCE_LINES, _MAX_PER_ARTICLE = 0.6, 3, 2
-_WINDOW = Window(evidence_sentences=4, max_length=256)
 
 
 def _coverage(source: IndexedSource, number: int) -> float:
@@ -77,8 +73,7 @@ def find_restatements(articles: list[Row]) -> Iterator[Row]:
 
 @keep_loaded()
 def _checker(nli_model: Pretrained, device: Device) -> Checker:
-    network = FactCCX(load_classifier(nli_model), Additions()).to(device.type)
-    return Checker(network, ResponsePreprocessor(nli_model.tokenizer(), _WINDOW), int8=True)
+    return zero_shot_checker(nli_model, device.type)
 
 
 @step.per_shard(SUPPORTED, "confirm", may_be_empty=True)
