@@ -65,7 +65,7 @@ def taught(client, tiny_encoder, tmp_path_factory):
 def test_logs_and_labels_teach_a_checker_whose_network_knows_nothing(taught):
     checker, rows = silversmith.load("taught"), list(answers(12, 200))
     assert [verdict.label for verdict in checker.check_many(rows)] == [row["label"] for row in rows]
-    assert checker.scoring.weights["opposed_field"] < -0.1
+    assert checker.scoring.weights["opposed_field"] < -0.3
     assert checker.preprocessor.rates.surprise("report", False) < 0.1
     metrics, stages = taught.outcome.metrics, {stage["stage"]: stage for stage in taught.outcome.stages}
     assert metrics["labelled_auc"] == 1 >= metrics["labelled_start_auc"]
@@ -160,7 +160,7 @@ def test_labels_stay_with_the_name_and_calibrate_and_judge_a_later_training(taug
     assert "It used 40 labelled claims that earlier runs were given" in later.summary
     assert "on its own 40 labelled claims" in later.model.reason
     verdicts = silversmith.load(later.model.reference).check_many(rows)
-    assert sum(verdict.label == row["label"] for verdict, row in zip(verdicts, rows, strict=True)) > 34
+    assert [verdict.label for verdict in verdicts] == [row["label"] for row in rows]
 
     # Labels that fit far worse than the kept ones neither join them nor make a champion.
     kept, champion = kept_labels("nightly"), int(registry.champion_of("nightly").version)
