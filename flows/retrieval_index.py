@@ -6,18 +6,23 @@ from silversmith.errors import SilversmithError
 from silversmith.flows.configs.retrieval import EvaluateConfig, IndexConfig
 from silversmith.flows.runtime.outcome import Outcome, finish, with_next_command
 from silversmith.flows.runtime.session import find_device, pipeline_flow
-from silversmith.infra.engine import Device, Shards
+from silversmith.infra.engine import Device, Folder, Shards
 from silversmith.infra.engine.steps import RUNNER
 from silversmith.infra.terminal import say
+from silversmith.infra.urls import absolute
+from silversmith.models.retrieval.search.fusion import NO_MODEL
+from silversmith.models.retrieval.text.doi import normal_doi
 from silversmith.tasks.common.readers.request import request_for
 from silversmith.tasks.common.registry.lookup import trained_model
 from silversmith.tasks.common.registry.shared_model import SharedModel
 from silversmith.tasks.common.training.hub_revisions import pin_encoder
+from silversmith.tasks.retrieval.citations.steps import Ranker, link_citations
+from silversmith.tasks.retrieval.citations.update import StoredCitations, updated_citations
 from silversmith.tasks.retrieval.config import CROPS, MINILM, STATIC_WIDTH, ConceptChoice, adaptation_schedule
 from silversmith.tasks.retrieval.evaluate import beir, evaluation
 from silversmith.tasks.retrieval.evaluate.report import evaluation_report
 from silversmith.tasks.retrieval.index import update_guard
-from silversmith.tasks.retrieval.index.corpus import read_entries
+from silversmith.tasks.retrieval.index.corpus import Corpus, corpus_request, read_corpus
 from silversmith.tasks.retrieval.index.documents import encode
 from silversmith.tasks.retrieval.index.field_types import field_types
 from silversmith.tasks.retrieval.index.manifest import Manifest, find_manifest, read_manifest
@@ -91,7 +96,7 @@ def wanted_manifest(config: IndexConfig, old: Manifest | None, choice: ModelChoi
     """
     if config.adapt and not choice.is_adaptive:
         raise SilversmithError("--adapt needs --model fast or --model best.")
-    given = config.model_dump(include={"prune", "precision", "encoder"}, exclude_none=True)
+    given = config.model_dump(include={"prune", "precision", "encoder", "citations"}, exclude_none=True)
     return replace(old or Manifest(choice.name), model=choice.name, **given)
 
 
@@ -116,6 +121,18 @@ def checked_changes(
     return changes
 
 
+def stored_citations(config: IndexConfig, old: Manifest | None, changes: Changes) -> StoredCitations:
+    """Return the citations that the index has, and which of them this update drops.
+
+    A paper's citations go with the paper. They stay if the corpus merely has none for it, unless the user
+    gave `--replace` with a whole corpus.
+    """
+    name = old and old.citations_folder
+    folder = Folder(f"{absolute(config.out)}/{name}", name.removeprefix("citations-")) if name else None
+    lost = sorted({*changes.gone, *config.remove, *filter(None, map(normal_doi, config.remove))})
+    return StoredCitations(folder, lost, stay=config.add or not (config.replace and config.corpus))
+
+
 @pipeline_flow("retrieval")
 def index(config: IndexConfig) -> Outcome:
     """Build an index of a corpus, or update an index by encoding only the new and changed documents.
@@ -124,7 +141,8 @@ def index(config: IndexConfig) -> Outcome:
         config: The corpus, the index's folder, and the model.
 
     Returns:
-        The run's outcome, whose metrics are `documents` and `documents_written`.
+        The run's outcome, whose metrics are `documents` and `documents_written`. An index with citations
+        also has `citing_sentences` and `cited_documents`.
 
     Example:
         >>> from silversmith.flows.retrieval import IndexConfig, index
@@ -139,9 +157,9 @@ def index(config: IndexConfig) -> Outcome:
     wanted = wanted_manifest(config, old, choice)
     device = find_device(choice.device(config.device))
 
-    request = request_for(config)
-    entries = read_entries(config.corpus, request, config.title_field, choice.is_neural, config.max_rejects)
-    changes = checked_changes(entries, old, origin, config)
+    request = corpus_request(request_for(config), config.title_field, choice.is_neural)
+    corpus = read_corpus(config.corpus, request, config.max_rejects, wanted.citations)
+    changes = checked_changes(corpus.entries, old, origin, config)
     plan = plan_update(changes, old, old_choice, wanted, choice, config.adapt)
 
     choice = adapt_if_needed(plan.choice, plan.entries, wanted.encoder, device)
@@ -150,9 +168,15 @@ def index(config: IndexConfig) -> Outcome:
     segments = [*plan.kept, *invert(encoded, encoder, wanted.prune)]
     fields = field_types(segments)
 
-    new = publish_index(config.out, old, plan.manifest, segments, choice.folder)
+    stored = stored_citations(config, old if wanted.citations else None, changes)
+    citations = updated_citations(corpus.citations, stored, encoder, device)
+    ranker = Ranker(encoder, choice.scoring or NO_MODEL, stored.weights if choice == old_choice else None)
+    linked = link_citations(citations, segments, ranker, device) if citations.count else None
+
+    parts = {"model": choice.folder, "citations": linked.folder if linked else None}
+    new = publish_index(config.out, old, plan.manifest, segments, parts)
     update_guard.record_origin(config.out, config.corpus, changes, origin)
-    report = index_report(old, new, changes, plan, fields)
+    report = index_report(old, new, changes, plan, fields, linked.summary if linked else None)
     return finish(with_next_command(report, "To search it", "retrieval", "search", config.out, "your words"))
 
 
@@ -184,9 +208,12 @@ def evaluate(config: EvaluateConfig) -> Outcome:
     choice = choose_model(config.model)
     device = find_device(choice.device(config.device))
 
-    entries = evaluation.read_corpus(benchmark.corpus, choice.is_neural, config.encoding)
-    choice = adapt_if_needed(choice, entries, config.encoder, device)
+    corpus = evaluation.read_benchmark_corpus(
+        benchmark.corpus, choice.is_neural, config.encoding, config.citations
+    )
+    choice = adapt_if_needed(choice, corpus.entries, config.encoder, device)
     encoder = choice.encoder(config.precision)
-    encoded = encode(entries, encoder, device)
+    citations = updated_citations(corpus.citations, StoredCitations(), encoder, device)
+    encoded = Corpus(encode(corpus.entries, encoder, device), citations)
     quality = evaluation.evaluate(benchmark.test, encoded, encoder, choice.scoring, device)
     return finish(evaluation_report(quality, model=choice.label))

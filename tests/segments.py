@@ -9,11 +9,11 @@ import pyarrow as pa
 
 from silversmith.infra.engine.shards import write_shard
 from silversmith.models.retrieval.index.collection import Collection
+from silversmith.models.retrieval.index.segment import Segment
 from silversmith.models.retrieval.search.searcher import Index
 from silversmith.tasks.retrieval.index import segment_writer
 from silversmith.tasks.retrieval.index.corpus import stem
 from silversmith.tasks.retrieval.index.documents import ENTRY
-from silversmith.tasks.retrieval.index.migrations import open_segment
 
 
 def entries_of(papers, first=0):
@@ -40,12 +40,9 @@ def write_entries(entries, folder, encoder=None):
         segment_writer.write_segment(shards, encoder, 1, folder)
 
 
-def segment_of(papers, folder, first=0, removed=(), has_readings=True):
-    """Release 0.2.0's segments had no readings."""
+def segment_of(papers, folder, first=0, removed=()):
     write_entries(entries_of(papers, first), folder := Path(tempfile.mkdtemp(dir=folder)))
-    if not has_readings:
-        (folder / "readings.arrow").unlink()
-    return open_segment(str(folder), folder.name, removed)
+    return Segment(folder, removed)
 
 
 def index_of(*segments):

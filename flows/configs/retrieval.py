@@ -228,6 +228,9 @@ class IndexConfig(FlowConfig, Adapts, ReadsCorpus):
         None,
         "How documents are encoded. The default is the index's own, else int8: half precision on a GPU.",
     )
+    citations: bool | None = setting(
+        None, "Search by the sentences that cite a paper too. The default is the index's own, else on."
+    )
     add: bool = setting(False, "Keep the index's other documents too.")
     replace: bool = setting(
         False,
@@ -260,6 +263,7 @@ class EvaluateConfig(FlowConfig, Adapts, Decodes):
         None, "TREC topics or other queries, in place of the folder's."
     )
     qrels: Annotated[Url | None, Reads()] = setting(None, "Relevance judgements, in place of the folder's.")
+    citations: bool = setting(True, "Search by the sentences that cite a paper too, if the corpus has any.")
     split: str = setting("test", "The file in its qrels folder to measure on.")
     model: Annotated[str | None, Reads("model")] = setting(None, f"{_MODELS} The default is best.")
     precision: Literal["int8", "float32"] = setting(

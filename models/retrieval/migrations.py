@@ -1,6 +1,10 @@
-"""Upgrade the settings (`silversmith.json`) of a retrieval model saved in an older format, as it loads."""
+"""Upgrade a retrieval model that an earlier release saved, as it loads."""
 
 from typing import Any
+
+from silversmith.models.retrieval.encoders.static import StaticEmbeddings
+from silversmith.models.retrieval.text import analyser
+from silversmith.models.retrieval.text.word_forms import normal_form
 
 # The hyperparameters of CASPER's `Matcher` network for a model saved in format 1. That format had only CASPER
 # models, and did not store these values because they were hard-coded.
@@ -21,3 +25,14 @@ def upgrade_card(card: dict[str, Any]) -> None:
     if card["format_version"] == 1:
         card["architecture"] = _FORMAT_1_MATCHER | card["architecture"]
         card["scoring"] = {"concept_gain": 0.0} | card["scoring"]
+
+
+def upgrade_stems(embeddings: StaticEmbeddings, analyser_name: str) -> None:
+    """Let today's stems find the embeddings that release 0.2.0 stored under "tumour" and so on."""
+    if analyser_name == analyser.NAME:
+        return
+    for stem, row in list(embeddings.row_of.items()):
+        # Snowball has taken the last letter off words such as "fibre" and "randomise".
+        for word in (stem, f"{stem}e"):
+            if (form := normal_form(word)) != word:
+                embeddings.row_of.setdefault(analyser.snowball_stem(form), row)

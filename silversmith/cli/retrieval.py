@@ -12,11 +12,12 @@ from silversmith.flows.configs.retrieval import (
     TrainConfig,
     VocabConfig,
 )
-from silversmith.tasks.retrieval.config import Exporting, KeyphraseExtraction, Searching
+from silversmith.tasks.retrieval.config import Citing, Exporting, KeyphraseExtraction, Searching
 
 app = App(name="retrieval")
 commands = LazyModule("silversmith.tasks.retrieval.commands")
 beir = LazyModule("silversmith.tasks.retrieval.evaluate.beir")
+citing = LazyModule("silversmith.tasks.retrieval.cite.command")
 searching = LazyModule("silversmith.tasks.retrieval.search")
 
 
@@ -93,6 +94,15 @@ def search(config: Searching) -> Result:
     Example: silversmith retrieval search my-index --queries q.tsv --out run.trec
     """
     return searching.search(config)
+
+
+@command(app, Input="draft index where", Output="top-k bibtex out html json")
+def cite(config: Citing) -> Result:
+    """Suggest papers to cite for each sentence of a draft, with the evidence.
+
+    Example: silversmith retrieval cite draft.md --index my-index --bibtex new.bib
+    """
+    return citing.cite(config)
 
 
 @command(app, Input="folder queries", Output="out layout")

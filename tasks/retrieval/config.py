@@ -28,7 +28,7 @@ TripletSource = Literal["title", "citation_context", "co_citation", "author_keyp
 
 # Matches the data files of an existing index, which a run is allowed to overwrite. The file index.json is
 # left out, because the `index` command checks that one itself before it starts any work.
-INDEX_FILES = Writes(r"data-[0-9a-f]{24}/.*")
+INDEX_FILES = Writes(r"(?:data|citations)-[0-9a-f]{24}/.*")
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
 DENSE_HEADS = ("blend", "table")
@@ -211,7 +211,9 @@ class Searching(WritesPage, OnDevice, _OpensIndex):
     """The settings of `retrieval search`."""
 
     text: str | None = Field(None, description="What to search for.")
-    like: str | None = setting(None, "Find the papers that are like the one with this id.")
+    like: list[str] = setting(
+        [], "Find the papers that are like those with these ids, or are cited with them."
+    )
     where: list[str] = setting([], 'Conditions on the fields, such as "year>=2020".')
     concept: list[str] = setting([], "Concepts that a hit must have.")
     operators: bool | None = setting(
@@ -224,11 +226,22 @@ class Searching(WritesPage, OnDevice, _OpensIndex):
     top_k: int | None = setting(None, "The most hits for a query. The default is 10, or 1000 in a TREC run.")
     method: Literal["bm25", "dense", "hybrid", "casper", "casper++"] | None = setting(
         None,
-        "bm25; dense or casper for the model alone; hybrid or casper++ for both, which is the default if "
-        "there is a model.",
+        "bm25; dense or casper for the model alone; hybrid or casper++, the default, for both and the "
+        "citations.",
     )
     beta: float | None = setting(None, "The weight of the concepts. The default is the model's.")
-    mix: float | None = setting(None, "The model's share of a hybrid score. The default is the model's.")
+    mix: float | None = setting(None, "The model's share of a hybrid score. The default is the index's.")
+
+
+class Citing(WritesPage, OnDevice, Decodes):
+    """The settings of `retrieval cite`."""
+
+    draft: Annotated[Url, Reads()] = Field(description="A text, Markdown or LaTeX file.")
+    index: Annotated[Url, Reads("index")] = setting(..., "The folder of the index to suggest papers from.")
+    top_k: int = setting(3, "The most papers for a sentence.", ge=1, le=100)
+    where: list[str] = setting([], 'Conditions on the fields, such as "year>=2020".')
+    bibtex: Annotated[Url | None, Writes()] = setting(None, "A new .bib file for the suggested papers.")
+    out: RowsFile = setting(None, f"The file for a row for each suggestion: {FORMATS}.")
 
 
 class Exporting(_OpensIndex):

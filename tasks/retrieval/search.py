@@ -16,6 +16,8 @@ from silversmith.tasks.common.reports.report import Example, Passage, Report, hi
 from silversmith.tasks.retrieval.config import Searching
 from silversmith.tasks.retrieval.index.manifest import model_label, open_with_manifest
 
+NOTHING_MATCHES = "Nothing matches well. These are only the nearest documents."
+
 _PARTS_SHOWN, _FIELDS_SHOWN, _FIELD_CHARACTERS = 8, 6, 60
 # A term that adds less than this to a hit's score is not listed, since it would be shown as 0.00.
 _SMALLEST_SHOWN = 0.005
@@ -34,15 +36,24 @@ def _shown_contributions(contributions: dict[str, float]) -> str:
     return " · ".join([*parts, f"others {rest:.2f}"] if parts and rest >= _SMALLEST_SHOWN else parts)
 
 
+def cited_as_passage(sentence: Mapping[str, str]) -> Passage:
+    """Format a sentence that cites a hit, with the paper that it comes from."""
+    return Passage("cited as", [(f"“{sentence['text']}” — {sentence['title'] or sentence['id']}", "")])
+
+
 def hit_example(rank: int, hit: Mapping[str, Any]) -> Example:
     """Format a search hit for the terminal or an HTML report: its snippet, metadata and score breakdown."""
     passages = [highlighted("text", hit["snippet"], hit["matches"])]
+    if sentence := hit["cited_as"]:
+        passages.append(cited_as_passage(sentence))
     if fields := [_shown_field(*pair) for pair in islice(hit["fields"].items(), _FIELDS_SHOWN)]:
         passages.append(Passage("fields", [(" · ".join(fields), "")]))
     for kind in ("words", "concepts"):
         if shown := _shown_contributions(hit[kind]):
             passages.append(Passage(kind, [(shown, "")]))
-    return Example(f"{rank}. {hit['title']}", "good", f"score {hit['score']:.3f} · id {hit['id']}", passages)
+    details = [f"score {hit['score']:.3f}", f"id {hit['id']}"]
+    details += [f"cited by {hit['cited_by']:,}"] * bool(hit["cited_by"]) + ["a weak match"] * hit["is_weak"]
+    return Example(f"{rank}. {hit['title']}", "good", " · ".join(details), passages)
 
 
 def _write_run(
@@ -66,11 +77,11 @@ def search(settings: Searching) -> tuple[Any, ...]:
 
     Return a tuple: the result as data for JSON output, and then the items to show in the terminal.
     """
-    text, like, file, out = settings.text, settings.like, settings.queries, settings.out
+    text, like, file, out = settings.text, settings.like or None, settings.queries, settings.out
     if [text, like, file].count(None) != 2 or bool(file) != bool(out) or (file and settings.html):
         raise SilversmithError(
             "Give either a text in quotes, or --like ID, or --queries FILE with --out RUN and no --html. "
-            "The text goes before --where and --concept."
+            "The text goes before --where, --like and --concept."
         )
     (index, manifest), top_k = open_with_manifest(settings.folder, settings.device), settings.top_k
     model = model_label(methods.BM25, None) if settings.method == methods.BM25 else manifest.model_label
@@ -83,14 +94,18 @@ def search(settings: Searching) -> tuple[Any, ...]:
         count = _write_run(index, file, settings.encoding, out, 1000 if top_k is None else top_k, options)
         summary = f"{counted(count, 'query', 'queries')}: {redact(out)}"
         return {"queries": count, "model": model}, summary, model_line
-    find = index.search if like is None else index.like
-    hits = [asdict(hit) for hit in find(text or like or "", 10 if top_k is None else top_k, **options)]
+    top_k = 10 if top_k is None else top_k
+    found = index.like(like, top_k, **options) if like else index.search(text or "", top_k, **options)
+    hits, notes = (
+        list(map(asdict, found)),
+        [NOTHING_MATCHES] * bool(found and all(hit.is_weak for hit in found)),
+    )
     examples = [hit_example(rank, hit) for rank, hit in enumerate(hits, 1)]
     if settings.html:
         page = Report(
-            text or f"Papers like {like}",
+            text or f"Papers like {', '.join(settings.like)}",
             examples={counted(len(hits), "hit"): examples},
-            conclusion=Conclusion(lines=[model_line]),
+            conclusion=Conclusion(lines=[model_line], warnings=notes),
         )
         storage.write_bytes(settings.html, page.html().encode())
-    return (hits, *examples, model_line) if hits else (hits, "No document matches.", model_line)
+    return (hits, *notes, *examples, model_line) if hits else (hits, "No document matches.", model_line)

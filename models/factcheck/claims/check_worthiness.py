@@ -19,7 +19,8 @@ import numpy as np
 from scipy.special import softmax
 
 from silversmith.models.factcheck.claims.clauses import has_finite_verb, has_past_tense
-from silversmith.models.factcheck.evidence.terms import FUNCTION_WORDS, WORD
+from silversmith.models.factcheck.evidence.terms import WORD
+from silversmith.models.text.function_words import FUNCTION_WORDS
 from silversmith.models.text.spans import Span
 
 # What a clause does. FILLER is a courtesy, an introduction or an attribution. An ABSTENTION says

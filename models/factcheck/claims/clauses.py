@@ -8,7 +8,8 @@ import re
 from itertools import zip_longest
 from typing import NamedTuple
 
-from silversmith.models.factcheck.evidence.terms import FUNCTION_WORDS, WORD
+from silversmith.models.factcheck.evidence.terms import WORD
+from silversmith.models.text.function_words import FUNCTION_WORDS
 
 AUXILIARY = "do|does|did|is|are|was|were|has|have|had|can|could|will|would|should|may|must"
 _IRREGULAR_PAST = frozenset(

@@ -3,10 +3,11 @@
 import re
 
 from silversmith.models.factcheck.evidence.source_index import IndexedSource
-from silversmith.models.factcheck.evidence.terms import FUNCTION_WORDS, WORD, stem
+from silversmith.models.factcheck.evidence.terms import WORD, stem
 from silversmith.models.factcheck.quantities.dates import dates_in_words
 from silversmith.models.factcheck.quantities.numbers import find_quantities
 from silversmith.models.factcheck.quantities.quantity import is_same_value
+from silversmith.models.text.function_words import FUNCTION_WORDS
 from silversmith.models.text.offsets import TracedText
 from silversmith.models.text.spans import Span
 

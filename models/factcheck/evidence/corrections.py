@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from silversmith.models.factcheck.evidence.terms import FUNCTION_WORDS, WORD, stem
+from silversmith.models.factcheck.evidence.terms import WORD, stem
 from silversmith.models.factcheck.quantities.numbers import find_quantities
 from silversmith.models.factcheck.quantities.quantity import Quantity
+from silversmith.models.text.function_words import FUNCTION_WORDS
 from silversmith.models.text.spans import Span, overlaps
 
 _CAPITALISED = re.compile(r"(?<![\w'])[A-Z][^\W_]*(?:[ '-][A-Z][^\W_]*)*")

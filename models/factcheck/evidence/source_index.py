@@ -12,17 +12,11 @@ from functools import cached_property, lru_cache
 from itertools import accumulate, pairwise
 
 from silversmith.models.factcheck.evidence.structured_data import Line, read_lines
-from silversmith.models.factcheck.evidence.terms import (
-    FUNCTION_WORDS,
-    WORD,
-    content_stems,
-    normalise,
-    stem,
-    terms_of,
-)
+from silversmith.models.factcheck.evidence.terms import WORD, content_stems, normalise, stem, terms_of
 from silversmith.models.factcheck.quantities.dates import dates_in_words
 from silversmith.models.factcheck.quantities.index import QuantityIndex
 from silversmith.models.factcheck.quantities.numbers import find_quantities
+from silversmith.models.text.function_words import FUNCTION_WORDS
 from silversmith.models.text.offsets import TracedText
 
 _PASSAGE_NUMBER = re.compile(r"^passage \d+: ?", re.I)

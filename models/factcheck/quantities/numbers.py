@@ -9,10 +9,11 @@ from itertools import pairwise
 from text_to_num import text2num
 
 from silversmith.models.factcheck.claims.clauses import is_past_tense
-from silversmith.models.factcheck.evidence.terms import FUNCTION_WORDS, content_stems, stem
+from silversmith.models.factcheck.evidence.terms import content_stems, stem
 from silversmith.models.factcheck.quantities.dates import Date, find_dates
 from silversmith.models.factcheck.quantities.quantity import Quantity
 from silversmith.models.factcheck.quantities.units import CURRENCY_SIGNS, Unit, unit_at, unit_named
+from silversmith.models.text.function_words import FUNCTION_WORDS
 from silversmith.models.text.spans import Span
 
 _SCALES = {"hundred": 1e2, "thousand": 1e3, "k": 1e3, "million": 1e6, "mn": 1e6, "billion": 1e9, "bn": 1e9}

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from silversmith.models.factcheck.evidence.given import NOTHING_GIVEN, Given
 from silversmith.models.factcheck.evidence.source_index import IndexedSource
 from silversmith.models.factcheck.evidence.structured_data import NO, UNKNOWN
-from silversmith.models.factcheck.evidence.terms import FUNCTION_WORDS, NEGATION, WORD, stem
+from silversmith.models.factcheck.evidence.terms import NEGATION, WORD, stem
 from silversmith.models.factcheck.quantities.numbers import find_quantities
 from silversmith.models.factcheck.quantities.quantity import Quantity
 from silversmith.models.factcheck.scoring.copy_rates import CopyRates
+from silversmith.models.text.function_words import FUNCTION_WORDS
 from silversmith.models.text.spans import Span, overlaps
 
 _CLAUSE_END = re.compile(

@@ -143,12 +143,14 @@ class DenseEncoder(Encoder):
         """
         spellings, cosines = analyser.spellings(query), self.concept_vectors @ vector
         rows = self.static_embeddings.weighted_rows(analyser.stems(query))
-        words = {spellings[stem]: row for stem, row in rows.items()} or {query.strip(): vector[:0]}
+        scale = self.blend.table_share**0.5 / (
+            np.linalg.norm(sum(row for row in rows.values() if len(row))) or 1
+        )
+        words = {spellings[stem]: scale * row for stem, row in rows.items()}
         most = self.blend.query_concepts
         near = self._nearest_concepts(cosines, most)
-        return DenseQuery(
-            vector, words, {self.concepts[at]: cosines[at] / most * self.concept_vectors[at] for at in near}
-        )
+        concepts = {self.concepts[at]: (cosines[at] / most, self.concept_vectors[at]) for at in near}
+        return DenseQuery(vector, words, concepts, self.blend.concept_floor)
 
     def encode_queries(self, queries: Sequence[str]) -> list[QueryVector]:
         return list(map(self.build_query, queries, self.vectors(queries, task="query")))
@@ -158,7 +160,9 @@ class DenseEncoder(Encoder):
 
         Any phrase works, even one that is not in the model's vocabulary of keyphrases.
         """
-        return DenseQuery(self.vectors([concept], task="query")[0], {}, {}), self.blend.concept_floor
+        if concept in self.concepts:
+            return DenseQuery(self.concept_vectors[self.concepts.index(concept)]), self.blend.concept_floor
+        return DenseQuery(self.vectors([concept], task="query")[0]), self.blend.concept_floor
 
     def scores(self, queries: Sequence[str], documents: Sequence[str], beta: float) -> np.ndarray:
         query_vectors = np.stack([query.weighted(beta) for query in self.encode_queries(queries)])

@@ -6,7 +6,7 @@ from silversmith.models.bundle import read_card
 from silversmith.models.retrieval.encoders.base import FORMAT_VERSION, Encoder
 from silversmith.models.retrieval.encoders.dense import Blend, DenseEncoder
 from silversmith.models.retrieval.encoders.vectors import Scoring
-from silversmith.models.retrieval.migrations import upgrade_card
+from silversmith.models.retrieval.migrations import upgrade_card, upgrade_stems
 
 
 def load_encoder(folder: Path, device: str = "auto") -> Encoder:
@@ -14,9 +14,10 @@ def load_encoder(folder: Path, device: str = "auto") -> Encoder:
     card = read_card(folder, "retrieval", FORMAT_VERSION)
     upgrade_card(card)
     if "dense" in card:
-        return DenseEncoder(
-            folder, Blend(**card["dense"]), card["concepts"], Scoring(**card["scoring"]), device
-        )
+        blend = Blend(**card["dense"])
+        encoder = DenseEncoder(folder, blend, card["concepts"], Scoring(**card["scoring"]), device)
+        upgrade_stems(encoder.static_embeddings, blend.analyser)
+        return encoder
     # Imported here because CASPER needs torch, which takes seconds to import. A model that has only static
     # embeddings can then load without torch.
     from silversmith.models.retrieval.casper.encoder import load_casper

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from silversmith.models.retrieval.index.citations import Citations
 from silversmith.models.retrieval.index.embeddings import Embeddings
 from silversmith.models.retrieval.index.postings import top_k_indices
 from silversmith.models.retrieval.index.segment import Segment
@@ -31,11 +32,13 @@ class QueryTerms:
 
     `factors` has each stem's BM25 weight: count in the query * IDF. Term ids differ between the index's
     segments, so `numbers[s][i]` is the id of stem i in segment s, or -1 if that segment lacks the stem.
+    `counts` has every stem of the query, including those that no document has.
     """
 
     stems: list[str]
     factors: np.ndarray
     numbers: list[np.ndarray]
+    counts: Counter[str]
 
     def in_segment(self, segment: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the term ids and weights of the query's stems for one segment (a part of the index).
@@ -53,7 +56,8 @@ class Collection:
     out of BM25's document frequencies and mean document length.
     """
 
-    def __init__(self, segments: Sequence[Segment]) -> None:
+    def __init__(self, segments: Sequence[Segment], citations: Citations | None = None) -> None:
+        self.citations = citations
         self.segments, self._fields = segments, dict[str, "TypedField"]()
         self.offsets = list(accumulate(map(len, segments), initial=0))
         self.slices = [slice(*ends) for ends in pairwise(self.offsets)]
@@ -68,11 +72,15 @@ class Collection:
         ]
 
     @property
+    def is_dense(self) -> bool:
+        return isinstance(self.segments[0].vectors, Embeddings)
+
+    @property
     def methods(self) -> tuple[str, ...]:
-        """The ranking methods that this index supports. Without stored vectors, that is only BM25."""
-        if (vectors := self.segments[0].vectors) is None:
-            return methods.BM25_ONLY
-        return methods.DENSE if isinstance(vectors, Embeddings) else methods.SPARSE
+        """The ranking methods that this index supports."""
+        if self.segments[0].vectors is None:
+            return methods.BM25_AND_CITATIONS if self.citations else methods.BM25_ONLY
+        return methods.DENSE if self.is_dense else methods.SPARSE
 
     def concatenate(self, per_document: Callable[[Segment], np.ndarray]) -> np.ndarray:
         """Build an array with a value for every document in the index.
@@ -93,6 +101,11 @@ class Collection:
         """Return the stored id, title, text, metadata ("fields") and passage spans of a document."""
         segment, within = self.locate(document)
         return self.segments[segment].row(within)
+
+    def stems(self, document: int) -> str:
+        """Return the stems of a document's title and text, separated by spaces."""
+        segment, within = self.locate(document)
+        return self.segments[segment].table["stems"][within].as_py()
 
     def field(self, name: str) -> "TypedField":
         """Return the values of one metadata field, such as the year, in all the documents."""
@@ -127,6 +140,7 @@ class Collection:
             [distinct[position] for position in order.tolist()],
             factors[order].astype(np.float32),
             [in_segment[order] for in_segment in numbers],
+            counts,
         )
 
     def bm25_scores(self, terms: QueryTerms) -> np.ndarray:

@@ -17,7 +17,8 @@ from silversmith.models.retrieval.index.term_keys import positions_in, term_keys
 _HIT_COLUMNS = ["id", "title", "text", "fields", "passages"]
 
 
-def _open_table(file: Path) -> pa.Table:
+def open_table(file: Path) -> pa.Table:
+    """Map an Arrow file into memory."""
     return pa.ipc.open_file(pa.memory_map(str(file))).read_all()
 
 
@@ -47,7 +48,7 @@ class Segment:
     def __init__(self, folder: Path, removed: Sequence[int] = ()) -> None:
         self.removed = np.array(removed, np.uint32)
         try:
-            self.table = _open_table(folder / "documents.arrow")
+            self.table = open_table(folder / "documents.arrow")
             self.term_keys, self.lengths = (
                 memory_mapped(folder / "terms.npy"),
                 memory_mapped(folder / "lengths.npy"),
@@ -55,14 +56,11 @@ class Segment:
             self.postings = Postings.open(folder, "words")
             self.first_passages = memory_mapped(folder / "passages.npy")
             self.vectors = _open_vectors(folder) if self.first_passages[-1] else None
-            self.cells, self._readings = _open_table(folder / "fields.arrow"), self._open_readings(folder)
+            self.cells, self._readings = map(open_table, (folder / "fields.arrow", folder / "readings.arrow"))
         except (OSError, ValueError, EOFError) as error:
             raise SilversmithError(
                 f"The index in {folder.parent} is damaged. Make it again in a new folder."
             ) from error
-
-    def _open_readings(self, folder: Path) -> pa.Table:
-        return _open_table(folder / "readings.arrow")
 
     def __len__(self) -> int:
         return len(self.lengths)

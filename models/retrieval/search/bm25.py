@@ -27,9 +27,9 @@ def idf(frequencies: np.ndarray, documents: int) -> np.ndarray:
     return np.log1p((documents - frequencies + 0.5) / (frequencies + 0.5))
 
 
-def norms(lengths: np.ndarray, mean_length: float) -> np.ndarray:
+def norms(lengths: np.ndarray, mean_length: float, k1: float = K1, b: float = B) -> np.ndarray:
     """Return BM25's length normalisation for each document: k1 * (1 - b + b * length / mean length)."""
-    return (K1 * (1 - B + B * lengths / mean_length)).astype(np.float32)
+    return (k1 * (1 - b + b * lengths / mean_length)).astype(np.float32)
 
 
 class Pruner:

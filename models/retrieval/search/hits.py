@@ -1,17 +1,17 @@
 """Turn a ranking into search results (`Hit`), each with a snippet and an explanation of its score."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 from textwrap import shorten
 from typing import Any
 
 import numpy as np
 
-from silversmith.models.retrieval.encoders.vectors import largest_first
 from silversmith.models.retrieval.index.collection import Collection
 from silversmith.models.retrieval.search import bm25
+from silversmith.models.retrieval.search.compounds import with_compounds
+from silversmith.models.retrieval.search.explanation import Explanation, is_function_word
 from silversmith.models.retrieval.search.fusion import EncodedQuery, Ranking
-from silversmith.models.retrieval.search.query_vectors import Contributions
+from silversmith.models.retrieval.search.query_vectors import DenseQuery
 from silversmith.models.retrieval.search.snippets import snippet
 from silversmith.models.retrieval.text import analyser
 from silversmith.models.retrieval.text.passages import PASSAGE_WORDS, split_passages
@@ -19,6 +19,27 @@ from silversmith.models.text.markup import plain
 from silversmith.models.text.spans import Span
 
 _HEADING_CHARACTERS = 100
+_GOOD_COVERAGE = 0.5
+
+
+@dataclass(frozen=True)
+class CitingSentence:
+    """A sentence in which another paper cites a hit.
+
+    Attributes:
+        text: The sentence, without its citation markers.
+        id: The id of the citing paper.
+        title: The citing paper's title, which is empty if the index has only that paper's citations.
+
+    Example:
+        >>> import silversmith
+        >>> print(silversmith.open_index("my-index").search("turbines")[0].cited_as)
+        None
+    """
+
+    text: str
+    id: str
+    title: str
 
 
 @dataclass(frozen=True)
@@ -29,13 +50,18 @@ class Hit:
         id: The document's id.
         title: The title without markup, or the start of the text if the document has no title.
         score: The document's score, which is the sum of the values in `words` and `concepts`.
-        words: What each word contributes to the score, largest first.
-        concepts: What each concept (a keyphrase in the model's vocabulary) contributes, largest first.
+        words: What each word contributes to the score, largest first. A word that the document lacks is
+            followed by "(by meaning)". The rest is under "(by meaning)", "(citations)" and
+            "(function words)".
+        concepts: What each of the document's concepts (keyphrases in the model's vocabulary) contributes.
         text: The document's whole text.
         fields: The document's metadata, such as its year, from the other columns of the indexed file.
         passage: The span of `text` that matches the query best.
         snippet: About 240 characters of that passage, without markup.
         matches: The spans of the query's words in `snippet`.
+        cited_by: How many papers of the corpus cite the document.
+        cited_as: The citing sentence that matches the query best, or None if there is none.
+        is_weak: Whether the document matches the query poorly, however it compares with the others.
 
     Example:
         >>> import silversmith
@@ -56,6 +82,9 @@ class Hit:
     passage: Span
     snippet: str
     matches: list[Span]
+    cited_by: int
+    cited_as: CitingSentence | None
+    is_weak: bool
 
 
 def _heading(text: str) -> str:
@@ -72,29 +101,20 @@ class Explainer:
 
     def __init__(self, collection: Collection, text: str, query: EncodedQuery, ranking: Ranking) -> None:
         self.collection, self.query, self.ranking = collection, query, ranking
-        self.terms = query.terms or collection.query_terms(analyser.stems(text))
-        self.spellings = analyser.spellings(text)
-        self.stem_weights = dict(zip(self.terms.stems, self.terms.factors.tolist(), strict=True))
+        expanded = with_compounds(collection, text)
+        self.terms = query.terms or collection.query_terms(analyser.stems(expanded))
+        self.spellings = analyser.spellings(expanded)
+        weights = zip(self.terms.stems, self.terms.factors.tolist(), strict=True)
+        self.stem_weights = {stem: idf for stem, idf in weights if not is_function_word(self.spellings[stem])}
+        # The words that the user wrote, among which one that no document has counts as the rarest.
+        rarest = float(bm25.idf(np.ones(()), collection.count))
+        written = (
+            stem for stem in analyser.phrase_stems(text).split() if not is_function_word(self.spellings[stem])
+        )
+        self.content_weights = {stem: self.stem_weights.get(stem, rarest) for stem in written}
 
     def hits(self) -> list[Hit]:
-        return list(map(self._hit, self.ranking.documents.tolist(), self.ranking.scores.tolist()))
-
-    def _model_scores(self, document: int) -> tuple[np.ndarray, Contributions]:
-        """Return the model's score for each passage of a document, and a breakdown of the highest score.
-
-        The breakdown says how much came from each query word, and from each keyphrase that the model assigned
-        to the query.
-        """
-        assert self.query.vector is not None
-        number, within = self.collection.locate(document)
-        segment = self.collection.segments[number]
-        first, end = segment.first_passages[within : within + 2].tolist()
-        scores = self.ranking.model_factor * self.ranking.passage_scores[number][first:end]
-        best_passage = first + int(scores.argmax())
-        shares = self.query.vector.contributions(segment.vectors, best_passage, self.query.scoring.beta)
-        scale = float(scores.max()) / (sum(sum(kind.values()) for kind in shares) or 1)
-        words, concepts = ({name: scale * share for name, share in kind.items()} for kind in shares)
-        return scores, (words, concepts)
+        return list(map(self._hit, range(len(self.ranking.documents))))
 
     def _matched_weight(self, passage: str) -> float:
         """Add up the BM25 query weights of those query stems that occur in the passage."""
@@ -106,30 +126,58 @@ class Explainer:
         A passage gets its model score plus a simplified BM25 score, which counts each query word at most once
         and ignores the passage's length.
         """
+        if len(passages) == 1:
+            return passages[0][0], passages[0][1]
         weights = np.array([self._matched_weight(text[start:end]) for start, end in passages])
         scores = self.ranking.bm25_factor * weights / (1 + bm25.K1) + model_scores
         start, end = passages[int(np.argmax(scores))]
         return start, end
 
-    def _hit(self, document: int, score: float) -> Hit:
-        row = self.collection.row(document)
-        text, words, concepts = row["text"], defaultdict[str, float](float), dict[str, float]()
+    def _cited_as(self, document: int) -> CitingSentence | None:
+        citations = self.collection.citations
+        row = (
+            citations.best_sentence(document, self.content_weights, self.query.embedding)
+            if citations
+            else None
+        )
+        if citations is None or row is None:
+            return None
+        source = int(citations.citing[row])
+        title = plain(self.collection.row(source)["title"]) if source >= 0 else ""
+        return CitingSentence(
+            citations.table["text"][row].as_py(), citations.table["citing"][row].as_py(), title
+        )
+
+    def _is_weak(self, explanation: Explanation, cited_as: CitingSentence | None) -> bool:
+        """Return whether a document has few of the query's words, and is not near to it in meaning either."""
+        stems = explanation.stems.union(analyser.stems(cited_as.text).split() if cited_as else ())
+        found = sum(weight for stem, weight in self.content_weights.items() if stem in stems)
+        if found >= _GOOD_COVERAGE * sum(self.content_weights.values()):
+            return False
+        vector = self.query.vector
+        return not (
+            isinstance(vector, DenseQuery) and explanation.passage_scores.max() > vector.concept_floor
+        )
+
+    def _hit(self, rank: int) -> Hit:
+        explanation = Explanation(self.collection, self.query, self.ranking, rank)
+        row, document, citations = explanation.row, explanation.document, self.collection.citations
+        text, cited_as = row["text"], self._cited_as(document)
         if self.query.vector:
-            model_scores, (model_words, concepts) = self._model_scores(document)
-            words.update(model_words)
+            model_scores = self.ranking.model_factor * explanation.passage_scores
             passage = self._best_passage(text, row["passages"], model_scores)
         else:
             passage = self._best_passage(text, split_passages(text, PASSAGE_WORDS), 0)
-        for stem, contribution in self.collection.bm25_contributions(self.terms, document).items():
-            words[self.spellings[stem]] += self.ranking.bm25_factor * contribution
         return Hit(
             row["id"],
             plain(row["title"]) or _heading(text),
-            score,
-            largest_first(words),
-            largest_first(concepts),
+            float(self.ranking.scores[rank]),
+            *explanation.parts(self.terms, self.spellings),
             text,
             row["fields"],
             passage,
             *snippet(text[slice(*passage)] or row["title"], self.stem_weights),
+            cited_by=citations.citing_count(document) if citations else 0,
+            cited_as=cited_as,
+            is_weak=self._is_weak(explanation, cited_as),
         )

@@ -3,9 +3,10 @@
 from silversmith.errors import SilversmithError
 
 BM25 = "bm25"
-# The ranking methods that each kind of index supports: without a model, with a dense model, and with a sparse
-# model. The order is BM25, the model alone, and the hybrid of both. The last in a tuple is the default.
+# The ranking methods that each kind of index supports. The order is BM25, the model alone, and the hybrid of
+# both and of any citations. The last in a tuple is the default.
 BM25_ONLY = (BM25,)
+BM25_AND_CITATIONS = (BM25, "hybrid")
 DENSE = (BM25, "dense", "hybrid")
 SPARSE = (BM25, "casper", "casper++")
 
@@ -26,5 +27,5 @@ def resolve(wanted: str | None, available: tuple[str, ...]) -> str:
     for method in (wanted or available[-1], _SYNONYMS.get(wanted or "")):
         if method in available:
             return method
-    fix = ", or index the corpus again with a --model" if available == BM25_ONLY else ""
+    fix = ", or index the corpus again with a --model" if len(available) < len(DENSE) else ""
     raise SilversmithError(f"This index has no method {wanted!r}. Choose {', '.join(available)}{fix}.")

@@ -14,9 +14,16 @@ from silversmith.models.retrieval.encoders.base import Encoder
 from silversmith.models.retrieval.encoders.loading import load_encoder
 from silversmith.models.retrieval.index.collection import Collection
 from silversmith.models.retrieval.search import methods
-from silversmith.models.retrieval.search.fusion import DocumentNumbers, EncodedQuery, rank_documents
+from silversmith.models.retrieval.search.compounds import with_compounds
+from silversmith.models.retrieval.search.fusion import (
+    NO_MODEL,
+    DocumentNumbers,
+    EncodedQuery,
+    default_scoring,
+    rank_documents,
+)
 from silversmith.models.retrieval.search.hits import Explainer, Hit
-from silversmith.models.retrieval.search.phrase_match import contains_phrase
+from silversmith.models.retrieval.search.phrase_match import phrase_mask
 from silversmith.models.retrieval.search.query import Query
 from silversmith.models.retrieval.text import analyser
 from silversmith.models.retrieval.text.passages import PASSAGE_WORDS, split_passages, with_title
@@ -24,9 +31,10 @@ from silversmith.models.retrieval.text.passages import PASSAGE_WORDS, split_pass
 if TYPE_CHECKING:
     from silversmith.models.retrieval.search.filters import Where
 
-# `Index.like` finds similar documents by using a document as the query: its title, and at most this many
-# words of its text.
+# `Index.like` finds similar documents by using the given ones as the query: their titles, and at most this
+# many words of their texts in all.
 _LIKE_WORDS = 2 * PASSAGE_WORDS
+_MAX_LIKED = 100
 
 
 class Index:
@@ -78,11 +86,11 @@ class Index:
         Args:
             text: The query.
             top_k: The most hits to return.
-            method: "bm25", "casper" for the model alone, or "casper++" for both. The last is the default if
-                the index has a model. With a dense model, "dense" and "hybrid" name the last two.
+            method: "bm25", "casper" for the model alone, or "casper++" for both and the citations, which
+                is the default. With a dense model, "dense" and "hybrid" name the last two.
             beta: The weight of the concepts (keyphrases in the model's vocabulary) in the model's score.
                 The default is stored with the model.
-            mix: The model's share of a hybrid score, from 0 to 1. The default is stored with the model.
+            mix: The model's share of a hybrid score, from 0 to 1. The default is stored with the index.
             where: A condition on the documents' fields such as "year>=2020", a list of conditions, or a
                 dict of the values that fields must equal.
             concepts: Phrases that every hit must be about, such as "coral bleaching".
@@ -104,11 +112,11 @@ class Index:
         check_top_k(top_k)
         (encoded,) = self._encode([query.text], method, beta, mix)
         filtered_out = self._filtered_out(self._filter_masks(where, concepts), query)
-        return self._hits(query.text, encoded, top_k, filtered_out, [])
+        return self._hits(query.text, encoded, top_k, filtered_out)
 
     def like(
         self,
-        id: str | int,
+        id: str | int | Iterable[str | int],
         top_k: int = 10,
         *,
         method: str | None = None,
@@ -117,10 +125,10 @@ class Index:
         where: "Where" = (),
         concepts: Iterable[str] = (),
     ) -> list[Hit]:
-        """Find documents similar to an indexed one, using its title and the start of its text as the query.
+        """Find the documents that are similar to some indexed ones, or are often cited together with them.
 
         Args:
-            id: The document's id. A DOI may have any letter case and prefix.
+            id: A document's id, or up to 100 ids. A DOI may have any letter case and prefix.
             top_k: The most hits to return.
             method: As in `search`.
             beta: As in `search`.
@@ -129,7 +137,7 @@ class Index:
             concepts: As in `search`.
 
         Returns:
-            The hits, best first, without the document itself.
+            The hits, best first, without the given documents.
 
         Example:
             >>> import silversmith
@@ -137,14 +145,26 @@ class Index:
             ['waves']
         """
         check_top_k(top_k)
-        if (number := self.collection.number_of(str(id))) is None:
-            raise SilversmithError(f"The index has no document {str(id)!r}. Check the id.")
-        row = self.collection.row(number)
-        start, end = split_passages(row["text"], _LIKE_WORDS)[0]
-        text = with_title(row["title"], row["text"][start:end])
-        (encoded,) = self._encode([text], method, beta, mix)
+        numbers = self._numbers_of([id] if isinstance(id, str) or not isinstance(id, Iterable) else list(id))
+        openings = []
+        for row in map(self.collection.row, numbers):
+            start, end = split_passages(row["text"], _LIKE_WORDS // len(numbers))[0]
+            openings.append(with_title(row["title"], row["text"][start:end]))
+        (encoded,) = self._encode([text := " ".join(openings)], method, beta, mix)
         filtered_out = self._filtered_out(self._filter_masks(where, concepts), Query(text))
-        return self._hits(text, encoded, top_k, filtered_out, [number])
+        return self._hits(text, replace(encoded, ignored=numbers, is_like=True), top_k, filtered_out)
+
+    def _numbers_of(self, ids: Sequence[str | int]) -> list[int]:
+        if not 0 < len(ids) <= _MAX_LIKED:
+            raise SilversmithError(
+                f"{len(ids):,} documents are given to compare with. Give 1 to {_MAX_LIKED}."
+            )
+        numbers = set[int]()
+        for given in map(str, ids):
+            if (number := self.collection.number_of(given)) is None:
+                raise SilversmithError(f"The index has no document {given!r}. Check the id.")
+            numbers.add(number)
+        return sorted(numbers)
 
     def rank(
         self,
@@ -187,9 +207,7 @@ class Index:
             queries = [Query.parse(text) if operators else Query(text) for text in chunk]
             all_encoded = self._encode([query.text for query in queries], method, beta, mix)
             for query, encoded in zip(queries, all_encoded, strict=True):
-                ranking = rank_documents(
-                    self.collection, encoded, top_k, self._filtered_out(masks, query), []
-                )
+                ranking = rank_documents(self.collection, encoded, top_k, self._filtered_out(masks, query))
                 ids = self.collection.ids[ranking.documents]
                 yield list(zip(ids.tolist(), ranking.scores.tolist(), strict=True))
 
@@ -205,27 +223,20 @@ class Index:
             raise SilversmithError(
                 f"beta is {beta} and mix is {mix}. beta must be 0 or more, and mix from 0 to 1."
             )
-        uses_bm25 = method not in methods.MODEL_ONLY
-        terms = [self.collection.query_terms(analyser.stems(text)) if uses_bm25 else None for text in texts]
-        if method == methods.BM25:
-            return list(map(EncodedQuery, terms))
-        scoring = self.encoder.scoring if beta is None else replace(self.encoder.scoring, beta=beta)
-        scoring = scoring if mix is None else replace(scoring, mix=mix, fusion="normalised")
-        return [
-            EncodedQuery(*pair, scoring)
-            for pair in zip(terms, self.encoder.encode_queries(texts), strict=True)
-        ]
+        collection, uses_model = self.collection, self._model and method != methods.BM25
+        scoring = default_scoring(collection, self.encoder.scoring if uses_model else NO_MODEL)
+        scoring = scoring if beta is None else replace(scoring, beta=beta)
+        scoring = (
+            replace(scoring, mix=mix, fusion="normalised") if uses_model and mix is not None else scoring
+        )
+        terms = (collection.query_terms(analyser.stems(with_compounds(collection, text))) for text in texts)
+        vectors = self.encoder.encode_queries(texts) if uses_model else [None] * len(texts)
+        pairs = zip(terms, vectors, strict=True)
+        return [EncodedQuery.for_method(method, collection, *pair, scoring) for pair in pairs]
 
     def _phrase_mask(self, phrase: str) -> np.ndarray | None:
         """Return a mask of the documents that contain the phrase, or None if it has only stop words."""
-        if not analyser.phrase_stems(phrase):
-            return None
-        found = self.collection.concatenate(lambda segment: contains_phrase(segment, phrase))
-        # Stemming turns both "AIDS" and "aid" into "aid". Such acronyms are also indexed in capitals, so
-        # require that form too. A search for "AIDS" then does not match "aid".
-        if acronyms := " ".join(filter(str.isupper, analyser.stems(phrase).split())):
-            found &= self.collection.concatenate(lambda segment: segment.has_stems(acronyms))
-        return found
+        return phrase_mask(self.collection, phrase) if analyser.phrase_stems(phrase) else None
 
     def _concept_mask(self, concept: str) -> np.ndarray:
         """Return a mask of the documents that are about `concept`, a phrase such as "coral bleaching".
@@ -261,13 +272,6 @@ class Index:
         masks = [*filter_masks, *required, *excluded]
         return np.flatnonzero(~np.logical_and.reduce(masks)) if masks else []
 
-    def _hits(
-        self,
-        text: str,
-        query: EncodedQuery,
-        top_k: int,
-        filtered_out: DocumentNumbers,
-        ignored: DocumentNumbers,
-    ) -> list[Hit]:
-        ranking = rank_documents(self.collection, query, top_k, filtered_out, ignored)
+    def _hits(self, text: str, query: EncodedQuery, top_k: int, filtered_out: DocumentNumbers) -> list[Hit]:
+        ranking = rank_documents(self.collection, query, top_k, filtered_out)
         return Explainer(self.collection, text, query, ranking).hits()

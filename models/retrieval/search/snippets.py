@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from silversmith.models.retrieval.text import analyser
-from silversmith.models.text.markup import plain
 from silversmith.models.text.spans import Span
 
 # A snippet's usual length, and how much text it shows before its first match.
@@ -49,7 +48,7 @@ def snippet(passage: str, weights: Mapping[str, float]) -> tuple[str, list[Span]
 
     `weights` maps the query's stems to their weights. The excerpt has no markup.
     """
-    text = plain(passage)
+    text = analyser.searchable(passage)
     stems = analyser.located_stems(text)
     matches = [(_without_punctuation(text, span), stem) for span, stem in stems if stem in weights]
     start, end = _window(text, _best_start(matches, weights) if matches else 0)

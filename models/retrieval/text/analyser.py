@@ -1,7 +1,8 @@
 """The analyser, which turns scientific text into the stems that BM25 and the static embeddings use.
 
 Stems are Snowball's, without the stop words. Single letters, digits and acronyms are kept, and different
-spellings share their terms: IL-17 matches IL17, Sjögren matches Sjogren, and TGFβ matches TGF-beta.
+spellings share their terms: IL-17 matches IL17, Sjögren matches Sjogren, TGFβ matches TGF-beta, U.S. matches
+US, and non-linear matches nonlinear. `word_forms.py` adds British spellings, irregular plurals and numerals.
 A text is analysed one chunk at a time, where a chunk is a run of characters between spaces.
 """
 
@@ -15,12 +16,13 @@ from typing import NamedTuple
 
 from Stemmer import Stemmer
 
+from silversmith.models.retrieval.text.word_forms import AMBIGUOUS_NUMERALS, normal_form
 from silversmith.models.text.markup import DOUBTFUL_HYPHEN, GREEK, plain
 from silversmith.models.text.spans import Span
 
 # The name of this module's way of tokenizing and stemming. Indexes and dense models store it, to record how
 # their stems were made.
-NAME = "scientific"
+NAME = "scientific-2"
 
 STOP_WORDS = frozenset(
     "a an and are as at be but by for if in into is it no not of on or such that the their then there these "
@@ -45,6 +47,10 @@ _ASCII_FOLDING = str.maketrans(
     | dict.fromkeys("\u200b\u2060\ufeff", "")
 )
 _IGNORED = re.compile(r"['’][sSt]\b|\b(?:e\.g|i\.e)\b")
+# U.S., Ph.D. or i.i.d., up to the last letter.
+_DOTTED_ACRONYM = re.compile(r"\b(?:[A-Z][a-z]?|[a-z])(?:\.(?:[A-Z][a-z]?|[a-z]))+\b")
+# A hyphen at the end of a line, in a text whose line breaks have become spaces: "hiber- nation".
+_HYPHEN_AND_SPACE = re.compile(r"- (?<=[a-z]{2}- )(?!(?:and|or|to|vs)\b)(?=[a-z]{2})")
 # `_COMPOUND` matches a word that may have hyphens and digits, such as "IL-17a". `_PART` splits it into runs
 # of letters and of digits: "IL", "17" and "a".
 _COMPOUND = re.compile(r"[^\W_]+(?:(?:[-‐–−]+|(?<=\d)\.(?=\d))[^\W_]+)*(?:\+\+|#)?")
@@ -70,11 +76,15 @@ class Term(NamedTuple):
     is_variant: bool = False
 
 
-def _stem(word: str) -> str:
+def snowball_stem(word: str) -> str:
     # A stemmer must not be shared between threads.
     if not hasattr(_thread_state, "stemmer"):
         _thread_state.stemmer = Stemmer("english", 0)
     return _thread_state.stemmer.stemWord(word)
+
+
+def _stem(word: str) -> str:
+    return snowball_stem(normal_form(word))
 
 
 def _latinised(chunk: str) -> str:
@@ -113,7 +123,9 @@ def _word_terms(word: str) -> Iterator[Term]:
     is_acronym = word.isupper() and len(word) <= _LONGEST_ACRONYM and word not in _NEVER_ACRONYMS
     if lower not in STOP_WORDS:
         yield Term(lower, stem := _stem(lower))
-        if is_acronym and stem != lower:
+        if lower in AMBIGUOUS_NUMERALS:
+            yield Term(lower, AMBIGUOUS_NUMERALS[lower], is_variant=True)
+        elif is_acronym and stem != lower and not stem.isdigit():
             yield Term(word, word, is_variant=True)
     elif is_acronym and len(word) < 4:
         yield Term(word, word)
@@ -129,15 +141,14 @@ def _chunk_terms(chunk: str) -> list[Term]:
         return list(_word_terms(word))
     terms = list[Term]()
     chunk = _GREEK_NAME.sub(r"-\g<0>-", chunk if chunk.isascii() else _latinised(chunk))
-    for compound in _COMPOUND.findall(_IGNORED.sub("", chunk)):
-        parts = list(_PART.finditer(compound))
+    chunk = _DOTTED_ACRONYM.sub(lambda acronym: acronym[0].replace(".", ""), _IGNORED.sub("", chunk))
+    for compound in _COMPOUND.findall(chunk):
+        parts = _PART.findall(compound)
         for part in parts:
-            terms += _word_terms(part[0])
+            terms += _word_terms(part)
         for first, second in pairwise(parts):
-            is_broken_word = compound[first.end() : second.start()] == DOUBTFUL_HYPHEN
-            if first[0].isalpha() and (second[0][0].isdigit() or is_broken_word):
-                joined = (first[0] + second[0]).lower()
-                terms.append(Term(joined, _stem(joined), is_variant=True))
+            if first.isalpha():
+                terms.append(Term(joined := (first + second).lower(), _stem(joined), is_variant=True))
     return terms
 
 
@@ -164,9 +175,14 @@ class _StemCache(dict[str, str]):
 _STEMS, _VARIANTS = _StemCache(of_variants=False), _StemCache(of_variants=True)
 
 
+def searchable(text: str) -> str:
+    """Return the text without markup, and with `DOUBTFUL_HYPHEN` in each word broken at a line's end."""
+    return _HYPHEN_AND_SPACE.sub(DOUBTFUL_HYPHEN, plain(text))
+
+
 def chunks(text: str) -> list[str]:
     """Remove the text's markup, and split the text at white space."""
-    return _truecased(plain(text)).split()
+    return _truecased(searchable(text)).split()
 
 
 def chunk_stems(chunk: str) -> list[str]:

@@ -35,15 +35,22 @@ function fieldChips(name, value) {
   return isShort ? [chip(`${name}: ${value}`, "Keep only the documents with this", keepOnly)] : [];
 }
 
+function summary(hits) {
+  if (!hits.length) return "No document matches";
+  return hits.every((hit) => hit.is_weak) ? "Nothing matches well. These are only the nearest documents" : counted(hits.length, "hit");
+}
+
 function hitCard(hit, rank) {
   const concepts = Object.keys(hit.concepts).slice(0, MOST_CHIPS).map((concept) =>
     chip(concept, "Keep only the documents with this concept", () => change(() => chosen.concepts.add(concept))));
   const fields = Object.entries(hit.fields).flatMap(([name, value]) => fieldChips(name, value));
+  const details = [`score ${hit.score.toFixed(3)}`, `id ${hit.id}`, hit.cited_by && `cited by ${hit.cited_by}`, hit.is_weak && "a weak match"];
+  const citedAs = hit.cited_as ? [`“${hit.cited_as.text}” — ${hit.cited_as.title || hit.cited_as.id}`] : [];
   return element("article", {},
     element("h2", {}, `${rank + 1}. ${hit.title}`),
-    element("span", { className: "detail" }, `score ${hit.score.toFixed(3)} · id ${hit.id}`),
+    element("span", { className: "detail" }, details.filter(Boolean).join(" · ")),
     element("p", {}, highlighted(hit.snippet, hit.matches, "evidence")),
-    element("dl", {}, entry("concepts", concepts, "chips"), entry("fields", fields.slice(0, 2 * MOST_CHIPS), "chips")),
+    element("dl", {}, entry("cited as", citedAs), entry("concepts", concepts, "chips"), entry("fields", fields.slice(0, 2 * MOST_CHIPS), "chips")),
     element("p", { className: "chips" }, chip("More like this", `More like ${hit.title}`, () => change(() => (like = hit)))));
 }
 
@@ -67,5 +74,5 @@ export const index = {
     showChosen();
     return { index: served, ...(like ? { like: like.id } : { text }), where: [...chosen.where], concepts: [...chosen.concepts] };
   },
-  show: ({ hits }) => [hits.length ? counted(hits.length, "hit") : "No document matches", hits.map(hitCard)],
+  show: ({ hits }) => [summary(hits), hits.map(hitCard)],
 };

@@ -31,7 +31,9 @@ _ByField = Annotated[dict[str, _Value | list[_Value]], Field(max_length=100)]
 class SearchOne(Body):
     index: str | None = Field(None, description="A served index's name. It can be left out if there is one.")
     text: str | None = Field(None, max_length=_QUERY_CHARACTERS, examples=[_EXAMPLE])
-    like: str | int | None = Field(None, description="A document's id, in place of a text.", examples=[None])
+    like: str | int | list[str | int] | None = Field(
+        None, description="A document's id, or several, in place of a text.", examples=[None]
+    )
     top_k: int = Field(10, ge=1, le=MOST_RESULTS)
     where: _Short | _Several | _ByField = Field([], description='Such as "year>=2020".', examples=[[]])
     concepts: _Short | _Several = Field([], description="Concepts that every hit must have.", examples=[[]])

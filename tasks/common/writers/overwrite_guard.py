@@ -18,7 +18,7 @@ from silversmith.tasks.common.writers.folders import LEDGER, check_replaceable, 
 # may be written into the same folder, such as a .jsonl of results.
 _OWN_FILES = {
     "model": r"(?!.*\.(?:html|jsonl|trec)$).*",
-    "index": r"index\.json|(?:data|model)-[0-9a-f]{24}/.*",
+    "index": r"index\.json|(?:data|model|citations)-[0-9a-f]{24}/.*",
 }
 
 

@@ -118,7 +118,9 @@ def _from_plain_record(record: Record) -> Record:
     from_sample: Record = {
         name: record[name] for name in ("groups", "sampled") if "groups" in record and name in record
     }
-    references = record.get("outbound_citations") or record.get("references")
+    references = next(
+        filter(None, map(record.get, ("outbound_citations", "referenced_works", "references"))), None
+    )
     if isinstance(references, str):
         references = json.loads(as_phrases(references))
     listed = references if isinstance(references, list) else []

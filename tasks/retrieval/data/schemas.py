@@ -136,13 +136,20 @@ def _if_parsed(citing: Mapping[str, Any]) -> str:
     return "parsed" if citing.get("parsed") else ""
 
 
+def _if_any(citing: Mapping[str, Any]) -> str | None:
+    return json.dumps(citing) if any(map(citing.get, ("references", "passages", "groups"))) else None
+
+
+# A record's references and citing passages as JSON, or None if it has neither.
+CITATIONS = Field("citing passages", (("citing",),), _if_any, required=False)
+
+
 def document_request(
     request: Request, title_field: str | None = None, is_neural: bool = False, *more: Field
 ) -> Request:
     """Describe the columns to read from a corpus: the id, title and text, and any extra ones in `more`.
 
-    Citations are not read. The column `citing`, which would hold them, says only whether the record was
-    parsed from a PDF.
+    The column `citing` says only whether the record was parsed from a PDF. `CITATIONS` reads the citations.
     """
     papers = paper_request(request, title_field)
     parsed = Field("citing", convert=_if_parsed, required=False)

@@ -13,15 +13,17 @@ from pytrec_eval import RelevanceEvaluator
 
 from silversmith.infra.engine import Device, Shards, count_input, step
 from silversmith.models.retrieval.encoders.vectors import Scoring
+from silversmith.models.retrieval.index.citations import Citations
 from silversmith.models.retrieval.index.collection import Collection
 from silversmith.models.retrieval.index.segment import Segment
-from silversmith.models.retrieval.search.fusion import EncodedQuery, rank_documents
-from silversmith.models.retrieval.search.methods import BM25, MODEL_ONLY
+from silversmith.models.retrieval.search.compounds import with_compounds
+from silversmith.models.retrieval.search.fusion import NO_MODEL, EncodedQuery, default_scoring, rank_documents
 from silversmith.models.retrieval.text import analyser
 from silversmith.tasks.common.readers.decoding import UTF8_ONLY
 from silversmith.tasks.common.readers.request import Request
+from silversmith.tasks.retrieval.citations.steps import Ranker, write_with_weights
 from silversmith.tasks.retrieval.evaluate.beir import JudgedQueries
-from silversmith.tasks.retrieval.index.corpus import read_entries
+from silversmith.tasks.retrieval.index.corpus import Corpus, corpus_request, read_corpus
 from silversmith.tasks.retrieval.index.documents import DocumentEncoder, encode
 from silversmith.tasks.retrieval.index.segment_writer import write_segments, write_vectors
 
@@ -66,10 +68,14 @@ class SearchQuality:
 class ScratchIndex:
     """A temporary index of a benchmark's corpus, with the queries encoded once for all measurements."""
 
-    def __init__(self, folders: list[Path], judged: JudgedQueries, encoder: Any) -> None:
-        self.folders, self.judged, self.collection = folders, judged, Collection(list(map(Segment, folders)))
+    def __init__(
+        self, folders: list[Path], collection: Collection, judged: JudgedQueries, encoder: Any
+    ) -> None:
+        self.folders, self.judged, self.collection = folders, judged, collection
         texts = list(judged.queries.values())
-        self.terms = [self.collection.query_terms(analyser.stems(text)) for text in texts]
+        self.terms = [
+            collection.query_terms(analyser.stems(with_compounds(collection, text))) for text in texts
+        ]
         self.vectors = encoder.encode_queries(texts) if encoder else [None] * len(texts)
         numbers = {document_id: number for number, document_id in enumerate(self.collection.ids)}
         self.own_documents = {query: [numbers[own]] for query, own in judged.own.items() if own in numbers}
@@ -84,7 +90,7 @@ class ScratchIndex:
         """
         for folder, segment in zip(self.folders, self.collection.segments, strict=True):
             write_vectors([segment.table], int(segment.first_passages[-1]), encoder, share, folder)
-        self.collection = Collection(list(map(Segment, self.folders)))
+        self.collection = Collection(list(map(Segment, self.folders)), self.collection.citations)
 
     def measure(self, method: str, scoring: Scoring | None, depth: int = 1000) -> dict[str, float]:
         """Evaluate one ranking method, and return the mean nDCG@10, recall@100, recall@1000 and latency.
@@ -93,11 +99,10 @@ class ScratchIndex:
         """
         run, seconds = {}, 0.0
         for query_id, terms, vector in zip(self.judged.queries, self.terms, self.vectors, strict=True):
-            query = EncodedQuery(terms)
-            if scoring and method != BM25:
-                query = EncodedQuery(None if method in MODEL_ONLY else terms, vector, scoring)
+            query = EncodedQuery.for_method(method, self.collection, terms, vector, scoring or NO_MODEL)
+            query = replace(query, ignored=self.own_documents.get(query_id, []))
             started = time.perf_counter()
-            ranking = rank_documents(self.collection, query, depth, [], self.own_documents.get(query_id, []))
+            ranking = rank_documents(self.collection, query, depth, [])
             seconds += time.perf_counter() - started
             ids = self.collection.ids[ranking.documents]
             run[query_id] = dict(zip(ids.tolist(), ranking.scores.tolist(), strict=True))
@@ -122,22 +127,32 @@ class ScratchIndex:
 
 @contextmanager
 def _scratch_index(
-    judged: JudgedQueries, entries: Shards, encoder: DocumentEncoder | None, device: Device
+    judged: JudgedQueries, corpus: Corpus, ranker: Ranker, device: Device
 ) -> Iterator[ScratchIndex]:
     count_input(len(judged.queries))
-    with tempfile.TemporaryDirectory() as scratch:
-        write_segments(entries, encoder, 1, Path(scratch))
-        yield ScratchIndex(sorted(Path(scratch).iterdir()), judged, encoder.load(device) if encoder else None)
+    with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryDirectory() as citations:
+        write_segments(corpus.entries, ranker.encoder, 1, Path(scratch))
+        folders = sorted(Path(scratch).iterdir())
+        collection = Collection(list(map(Segment, folders)))
+        if corpus.citations.count:
+            write_with_weights(corpus.citations, collection, ranker, device, Path(citations))
+            collection.citations = Citations(Path(citations))
+        yield ScratchIndex(
+            folders, collection, judged, ranker.encoder.load(device) if ranker.encoder else None
+        )
 
 
-def read_corpus(corpus: str, is_neural: bool, encoding: str | None = UTF8_ONLY) -> Shards:
+def read_benchmark_corpus(
+    corpus: str, is_neural: bool, encoding: str | None = UTF8_ONLY, with_citations: bool = False
+) -> Corpus:
     """Read a benchmark's corpus and stem its documents. Any unreadable record is an error."""
-    return read_entries([corpus], Request(encoding=encoding), None, is_neural, 0, "read benchmark")
+    request = corpus_request(Request(encoding=encoding), None, is_neural)
+    return read_corpus([corpus], request, 0, with_citations, "read benchmark")
 
 
 def encoded_corpus(corpus: str, encoder: DocumentEncoder, device: Device) -> Shards:
     """Read a benchmark's corpus, and encode it with a model."""
-    return encode(read_corpus(corpus, encoder.is_neural), encoder, device)
+    return encode(read_benchmark_corpus(corpus, encoder.is_neural).entries, encoder, device)
 
 
 @step()
@@ -151,7 +166,7 @@ def tune(
     """
     mixes = _MIXES if scoring.fusion == "normalised" else (scoring.mix,)
     choices = [scoring, *(replace(scoring, beta=beta, mix=mix) for beta in _BETAS for mix in mixes)]
-    with _scratch_index(judged, entries, encoder, device) as index:
+    with _scratch_index(judged, Corpus(entries), Ranker(encoder, scoring), device) as index:
         return max(choices, key=index.hybrid_ndcg)
 
 
@@ -160,27 +175,28 @@ def ndcg(
     judged: JudgedQueries, entries: Shards, encoder: DocumentEncoder, scoring: Scoring, device: Device
 ) -> float:
     """Return the nDCG@10 of the model fused with BM25. This score is used to compare versions of a model."""
-    with _scratch_index(judged, entries, encoder, device) as index:
+    with _scratch_index(judged, Corpus(entries), Ranker(encoder, scoring), device) as index:
         return index.hybrid_ndcg(scoring)
 
 
 @step()
 def evaluate(
     judged: JudgedQueries,
-    entries: Shards,
+    corpus: Corpus,
     encoder: DocumentEncoder | None,
     scoring: Scoring | None,
     device: Device,
 ) -> SearchQuality:
     """Evaluate BM25, the model, and the two combined, on the queries in `judged`.
 
-    `entries` has the corpus's documents. The model is also evaluated at several values of beta, which weights
-    the keyphrase dimensions in its score. A sparse model is evaluated at several levels of pruning too.
+    The model is also evaluated at several values of beta, which weights the keyphrase dimensions in its
+    score. A sparse model is evaluated at several levels of pruning too.
     """
-    with _scratch_index(judged, entries, encoder, device) as index:
+    with _scratch_index(judged, corpus, Ranker(encoder, scoring or NO_MODEL), device) as index:
+        scoring = scoring and default_scoring(index.collection, scoring)
         methods = {method: index.measure(method, scoring) for method in index.collection.methods}
         quality = SearchQuality(
-            judged.split, len(judged.queries), entries.count, methods, scoring, index.unknown
+            judged.split, len(judged.queries), corpus.entries.count, methods, scoring, index.unknown
         )
         if encoder and scoring:
             quality.betas.update({beta: index.model_figures(replace(scoring, beta=beta)) for beta in _BETAS})

@@ -121,12 +121,13 @@ def _search_conclusion(quality: SearchQuality, model: str) -> Conclusion:
     lines = [f"Model: {model}."] if model else []
     ndcgs = {method: figures["ndcg_at_10"] for method, figures in quality.methods.items()}
     queries = (quality.queries, f"{quality.split} queries")
-    if not quality.scoring:
+    if len(ndcgs) == 1:
         figure = "BM25's nDCG@10 on {:,} {}: {:.3f}.".format(*queries, ndcgs[BM25])
         return Conclusion(lines=[figure, *lines])
-    bm25, _, hybrid = ndcgs.values()
+    bm25, *_, hybrid = ndcgs.values()
+    search = _SEARCH if quality.scoring else "search with the citations"
     return Conclusion(
-        [BaselineComparison("nDCG@10", *queries, hybrid, {"BM25 alone": bm25}, False, _SEARCH)], lines
+        [BaselineComparison("nDCG@10", *queries, hybrid, {"BM25 alone": bm25}, False, search)], lines
     )
 
 

@@ -17,6 +17,8 @@ CONTEXT_WORDS = 9
 
 # A citation marker: its start, its end, and the id of the cited paper if that is known.
 Mark = tuple[int, int, str | None]
+# A citation group: the known ids of its papers, and the text since the sentence's start or its last group.
+Group = tuple[list[str], str]
 
 # This private-use character stands in for a run of citation markers, such as "[3], [7]", while the text is
 # split into sentences.
@@ -82,23 +84,58 @@ def _masked(marker: str) -> str:
     return "(" * surplus + _PLACEHOLDER + ")" * -surplus
 
 
+def _masked_text(text: str, runs: Sequence[tuple[int, int, list[str]]]) -> str:
+    """Return the text on one line, with a placeholder for each run of citation markers."""
+    pieces, done = [], 0
+    for start, end, _ in runs:
+        pieces += [text[done:start], _masked(text[start:end])]
+        done = end
+    # A citation marker after a full stop, as in "shown.[3]", belongs to the sentence before it, so it is
+    # moved in front of the full stop.
+    return re.sub(rf"\.({_PLACEHOLDER})(?=\s|$)", r" \1.", " ".join("".join([*pieces, text[done:]]).split()))
+
+
+def _without_placeholders(sentence: str) -> str:
+    """Remove the placeholders of citations from a sentence, with the punctuation that they leave behind."""
+    for _ in range(3):
+        sentence = _BRACKETED.sub(_PLACEHOLDER, sentence)
+    sentence = _DANGLING.sub(" ", sentence).replace(_PLACEHOLDER, " ")
+    for pattern, replacement in _LEFTOVERS:
+        sentence = pattern.sub(replacement, sentence)
+    return tidy(sentence, from_pdf=True)
+
+
 def _context_query(sentence: str) -> str | None:
     """Turn a citing sentence into a training query, by removing its citation and any stray punctuation.
 
     In `sentence`, a placeholder character already stands for the citation. Return None if the result is too
     short, is not prose, or has unbalanced brackets.
     """
-    for _ in range(3):
-        sentence = _BRACKETED.sub(_PLACEHOLDER, sentence)
-    query = _DANGLING.sub(" ", sentence).replace(_PLACEHOLDER, " ")
-    for pattern, replacement in _LEFTOVERS:
-        query = pattern.sub(replacement, query)
-    query = tidy(query, from_pdf=True)
+    query = _without_placeholders(sentence)
     words = [word for word in query.split() if WORD.search(word)]
     # This rejects formulas and rows of tables, in which few tokens are words.
     is_prose = sum(bool(re.search(r"[^\W\d_]{2}", word)) for word in words) >= 0.7 * len(words)
     is_balanced = query.count("(") == query.count(")")
     return query if len(words) >= CONTEXT_WORDS and is_prose and is_balanced else None
+
+
+def without_markers(text: str) -> str:
+    """Return a text without its citation markers, such as "[3]" and "(Ek, 2001)"."""
+    return _without_placeholders(_masked_text(text, _marker_runs(text, [])))
+
+
+def citing_sentences(text: str, marks: Sequence[Mark]) -> Iterator[tuple[str | None, list[Group]]]:
+    """Yield each sentence that has a citation, without its markers, and with its citation groups.
+
+    A sentence that is too short or is not prose is given as None.
+    """
+    text = text.replace(_PLACEHOLDER, " ")
+    runs = _marker_runs(text, marks)
+    masked, remaining = _masked_text(text, runs), iter(runs)
+    for start, end in split_sentences(masked):
+        *anchors, _ = masked[start:end].split(_PLACEHOLDER)
+        if anchors:
+            yield _context_query(masked[start:end]), [(next(remaining)[2], anchor) for anchor in anchors]
 
 
 def citation_groups(text: str, marks: Sequence[Mark]) -> Iterator[dict[str, Any]]:
@@ -107,21 +144,6 @@ def citation_groups(text: str, marks: Sequence[Mark]) -> Iterator[dict[str, Any]
     The context is the surrounding sentence without the markers. It is None if that sentence is too short, is
     not prose, or has a second run of markers.
     """
-    text = text.replace(_PLACEHOLDER, " ")
-    groups, pieces, done = _marker_runs(text, marks), [], 0
-    for start, end, _ in groups:
-        pieces += [text[done:start], _masked(text[start:end])]
-        done = end
-    # A citation marker after a full stop, as in "shown.[3]", belongs to the sentence before it, so it is
-    # moved in front of the full stop.
-    masked = re.sub(
-        rf"\.({_PLACEHOLDER})(?=\s|$)", r" \1.", " ".join("".join([*pieces, text[done:]]).split())
-    )
-    remaining = iter(groups)
-    for start, end in split_sentences(masked):
-        count = masked.count(_PLACEHOLDER, start, end)
-        for _ in range(count):
-            yield {
-                "cited": next(remaining)[2],
-                "context": _context_query(masked[start:end]) if count == 1 else None,
-            }
+    for sentence, groups in citing_sentences(text, marks):
+        for cited, _ in groups:
+            yield {"cited": cited, "context": sentence if len(groups) == 1 else None}

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -12,8 +13,9 @@ from silversmith.tasks.common.dataset.scan import FEW_ROWS
 from silversmith.tasks.common.readers.columns import OTHERS
 from silversmith.tasks.common.readers.ingest import read
 from silversmith.tasks.common.readers.request import Request
+from silversmith.tasks.retrieval.citations.extraction import extract_citations
 from silversmith.tasks.retrieval.data.paper_ids import separate_papers
-from silversmith.tasks.retrieval.data.schemas import corpora, document_request
+from silversmith.tasks.retrieval.data.schemas import CITATIONS, corpora, document_request
 from silversmith.tasks.retrieval.index.documents import ENTRY, stemmed
 
 _RECORD = pa.schema(dict.fromkeys(("id", "title", "text", "sampled", OTHERS.name), pa.string()))
@@ -36,7 +38,11 @@ def _joined(paper_id: str, records: list[Row]) -> Row:
     }
 
 
-@step.map_reduce(_RECORD, "id")
+def _keyed_by_id(records: pa.Table) -> pa.Table:
+    return records.drop_columns(CITATIONS.name).append_column("key", records["id"])
+
+
+@step.map_reduce(_RECORD, _keyed_by_id)
 def join_documents(key: str, records: list[Row]) -> Iterator[Row]:
     """Merge the records that share an id into one document, unless they are different papers."""
     papers = separate_papers(key, [record | {"parsed": record["citing"]} for record in records], "text")
@@ -74,25 +80,34 @@ def has_repeats(records: Shards) -> bool:
     return _has_repeats(records) if records.count <= FEW_ROWS else run_jobs(_has_repeats, [(records,)])[0]
 
 
-def read_entries(
-    inputs: Sequence[str],
-    request: Request,
-    title_field: str | None,
-    is_neural: bool,
-    max_rejects: float,
-    stage: str = "read",
-) -> Shards:
-    """Read a corpus and stem the text, giving one row for each document.
+@dataclass(frozen=True)
+class Corpus:
+    """A corpus's documents as `ENTRY` rows, and its citations as `CITATION` rows."""
 
-    `is_neural` is true if a transformer will encode the documents. Encoding is then slow, so the shards are
-    made smaller.
-    """
+    entries: Shards
+    citations: Shards = field(default_factory=Shards)
+
+
+def read_corpus(
+    inputs: Sequence[str], request: Request, max_rejects: float, with_citations: bool, stage: str = "read"
+) -> Corpus:
+    """Read a corpus and stem the text. `request` is the result of `corpus_request`."""
     if not inputs:
-        return Shards()
-    request = document_request(request, title_field, is_neural, OTHERS)
+        return Corpus(Shards())
     records = read.named(stage)(list(corpora(inputs)), request, max_rejects)
+    citations = extract_citations(records) if with_citations else Shards()
     # Merging records by id needs a distributed shuffle, which takes longer than reading and stemming. Most
     # corpora have no repeated ids, so they skip the merge.
     if has_repeats(records):
         records = join_documents.named(join_documents.name, shard_rows=request.shard_rows)(records)
-    return stem(records)
+    # A file of citations alone can be added to an index.
+    return Corpus(stem.named(stem.name, may_be_empty=bool(citations.count))(records), citations)
+
+
+def corpus_request(request: Request, title_field: str | None, is_neural: bool) -> Request:
+    """Describe the columns to read from a corpus that is to be indexed.
+
+    `is_neural` is true if a transformer will encode the documents. Encoding is then slow, so the shards are
+    made smaller.
+    """
+    return document_request(request, title_field, is_neural, CITATIONS, OTHERS)

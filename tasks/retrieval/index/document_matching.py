@@ -49,12 +49,12 @@ class Matches:
         positions: For each stored document, its row number in the corpus, or -1 if it has no match. There is
             one array for each segment of the index.
         other_papers: The matches that turn out to be different papers.
-        without_text: The matches where the index has a text and the corpus has none.
+        incomplete: The matches where the index has a title or a text that the corpus lacks.
     """
 
     positions: list[np.ndarray]
     other_papers: list[Rewrite] = field(default_factory=list)
-    without_text: list[Rewrite] = field(default_factory=list)
+    incomplete: list[Rewrite] = field(default_factory=list)
 
 
 def text_digests(digests: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -168,13 +168,19 @@ def _match_by_content(
             positions[number] = new_entries.position_of(row)
 
 
+def _lacks_a_part(rewrite: Rewrite) -> bool:
+    """Return whether the new record has no title or no text, where the index has one."""
+    pairs = zip(rewrite.stored, rewrite.new, strict=True)
+    return any(unless_placeholder(stored) and not unless_placeholder(new) for stored, new in pairs)
+
+
 def _compare_rewrites(
     entries: Shards, corpus: pa.Table, segments: Sequence[Segment], matches: Matches
 ) -> None:
     """For an index update, check the documents whose title or text differs from the indexed version.
 
     A document that is now a different paper altogether is added to `matches.other_papers`. A document whose
-    text is in the index but missing from the new corpus is added to `matches.without_text`.
+    title or text is in the index but missing from the new corpus is added to `matches.incomplete`.
     """
     stored, wanted = dict[int, list[tuple[Segment, int]]](), np.zeros(len(corpus), bool)
     for segment, positions in zip(segments, matches.positions, strict=True):
@@ -189,8 +195,8 @@ def _compare_rewrites(
             rewrite = Rewrite(row["id"], old["id"], position, _paper_text(old), _paper_text(row))
             if are_different_papers(rewrite.stored, rewrite.new):
                 matches.other_papers.append(rewrite)
-            elif unless_placeholder(rewrite.stored.text) and not unless_placeholder(rewrite.new.text):
-                matches.without_text.append(rewrite)
+            elif _lacks_a_part(rewrite):
+                matches.incomplete.append(rewrite)
 
 
 def match(entries: Shards, corpus: pa.Table, segments: Sequence[Segment]) -> Matches:

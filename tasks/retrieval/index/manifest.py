@@ -1,8 +1,8 @@
 """An index's manifest, and how an index is opened.
 
-An index is a folder with segments (immutable batches of documents), a copy of its model, and a manifest,
-index.json, that lists both. An update writes new segments beside the old and replaces the manifest last, so a
-reader never sees a half-written index.
+An index is a folder with segments (immutable batches of documents), its citations, a copy of its model, and a
+manifest, index.json, that lists them. An update writes new folders beside the old and replaces the manifest
+last, so a reader never sees a half-written index.
 """
 
 import fcntl
@@ -16,7 +16,9 @@ from pathlib import Path
 from silversmith.errors import SilversmithError
 from silversmith.infra import storage
 from silversmith.infra.urls import absolute, redact
+from silversmith.models.retrieval.index.citations import Citations
 from silversmith.models.retrieval.index.collection import Collection
+from silversmith.models.retrieval.index.segment import Segment
 from silversmith.models.retrieval.search.searcher import Index
 from silversmith.tasks.common.registry.names import shown_name
 from silversmith.tasks.retrieval.index import migrations
@@ -40,6 +42,10 @@ def model_label(name: str, digest: str | None) -> str:
         return shown_name(name)
     origin = " (adapted to the corpus)" if name in (FAST, BEST) else ""
     return f"{name}{origin} version {digest[:12]}"
+
+
+def _local_part(folder: str, name: str) -> Path:
+    return storage.local_copy(f"{absolute(folder)}/{name}", "indexes", name)
 
 
 @dataclass(frozen=True)
@@ -68,6 +74,8 @@ class Manifest:
         segments: The current segments, in order.
         unseen: How many documents were added since the model was trained on the corpus.
         encoder: The --encoder that was given when the model was trained on the corpus.
+        citations: Whether the index takes in the citations of its corpus.
+        citations_folder: The name of the folder with the citations, if the corpus has any.
         segments_folder: The folder that holds the segments. This is not written to index.json.
     """
 
@@ -79,6 +87,8 @@ class Manifest:
     segments: list[ListedSegment] = field(default_factory=list)
     unseen: int = 0
     encoder: str | None = None
+    citations: bool = True
+    citations_folder: str | None = None
     segments_folder: str = field(default="", compare=False)
 
     @property
@@ -90,8 +100,11 @@ class Manifest:
 
         `folder` is the index's location. If that location is remote, the model is downloaded first.
         """
-        name = self.model_folder
-        return storage.local_copy(f"{absolute(folder)}/{name}", "indexes", name) if name else None
+        return _local_part(folder, self.model_folder) if self.model_folder else None
+
+    def local_citations(self, folder: str) -> Path | None:
+        """Return the local path of the citations of the index in `folder`, or None if there are none."""
+        return _local_part(folder, self.citations_folder) if self.citations_folder else None
 
     def write(self, folder: str) -> None:
         fields = {name: value for name, value in asdict(self).items() if name != "segments_folder"}
@@ -154,10 +167,12 @@ def _open(folder: str, device: str) -> tuple[Index, Manifest]:
     with suppress(FileNotFoundError):
         lock = FolderLock(model) if model else None
     segments = [
-        migrations.open_segment(f"{manifest.segments_folder}/{listed.name}", listed.name, listed.removed)
+        Segment(_local_part(manifest.segments_folder, listed.name), listed.removed)
         for listed in manifest.segments
     ]
-    return Index(Collection(segments), model, device, lock), manifest
+    citations = manifest.local_citations(folder)
+    collection = Collection(segments, Citations(citations) if citations else None)
+    return Index(collection, model, device, lock), manifest
 
 
 def open_with_manifest(folder: str, device: str = "auto") -> tuple[Index, Manifest]:

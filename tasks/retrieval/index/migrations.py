@@ -1,17 +1,17 @@
 """Support for indexes that earlier releases wrote, which are converted to the current form when opened.
 
 - Format 1 (release 0.1.0) has Parquet shards in place of segments.
-- Release 0.1.0 stemmed with a "basic" analyser, and release 0.2.0 had it as an option.
-- Release 0.2.0's segments have no table of the numbers and dates that were parsed from the metadata.
+- Release 0.1.0 stemmed with the analyser "basic", and release 0.2.0 with that or with "scientific".
+- Format 2 (release 0.2.0) has no citations, and no table of the numbers and dates in the metadata.
 - Both releases had their own rules for generating ids and for choosing texts and passages. An index update
   has to recognise documents that were stored under those rules.
 
-An index in format 1 or with the "basic" analyser is converted once. The stored texts are stemmed again, the
+An index of an earlier release is converted once. The stored texts are stemmed again, the
 vectors are kept, and the new segments are cached under SILVERSMITH_HOME. The index's own folder may be
 read-only or remote, so it stays unchanged until the next index update writes those segments there.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -21,24 +21,23 @@ import pyarrow as pa
 from silversmith.errors import SilversmithError
 from silversmith.infra import storage
 from silversmith.infra.settings import cached_folder
+from silversmith.infra.terminal import say
 from silversmith.infra.urls import redact
 from silversmith.models.retrieval.encoders.loading import load_encoder
 from silversmith.models.retrieval.encoders.vectors import Vector
-from silversmith.models.retrieval.index.cells import READING, flattened, table_of
-from silversmith.models.retrieval.index.field_values import as_cell_text, reading_of
-from silversmith.models.retrieval.index.segment import Segment
+from silversmith.models.retrieval.index.segment import Segment, open_table
 from silversmith.models.retrieval.text import analyser
 from silversmith.models.retrieval.text.passages import without_title
 from silversmith.models.text.spans import Span
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 # A manifest that has these keys and values is up to date, and its index needs no conversion.
 CURRENT = {"analyser": analyser.NAME, "format_version": FORMAT_VERSION}
 # Matches the ids that earlier releases generated from a file's name and a line number or BibTeX key, such as
 # "scopus.csv:2".
 EARLIER_MADE_ID = r"^.+:\d+$|^.+\.\w+:.+$"
 
-_BATCH_DOCUMENTS = 4000
+_BATCH_DOCUMENTS, _NOTICEABLE_DOCUMENTS = 4000, 10_000
 
 
 def upgrade_manifest(folder: str, stored: dict[str, Any]) -> dict[str, Any]:
@@ -51,7 +50,7 @@ def upgrade_manifest(folder: str, stored: dict[str, Any]) -> dict[str, Any]:
             f"The index in {redact(folder)} has format {version}, "
             f"and this release reads up to {FORMAT_VERSION}. Upgrade Silversmith."
         )
-    if (name := stored.get("analyser", "basic")) not in ("basic", analyser.NAME):
+    if (name := stored.get("analyser", "basic")) not in ("basic", "scientific", analyser.NAME):
         raise SilversmithError(
             f"The index in {redact(folder)} needs the analyser {name!r}. Upgrade Silversmith."
         )
@@ -79,6 +78,8 @@ def _convert(folder: str, stored: dict[str, Any], key: str, scratch: Path) -> Pa
     from silversmith.tasks.retrieval.index.documents import ENTRY, encoder_of, stemmed
     from silversmith.tasks.retrieval.index.segment_writer import write_segments
 
+    if stored.get("documents", 0) > _NOTICEABLE_DOCUMENTS:
+        say(f"Converting the index in {redact(folder)} from an earlier release, once.", stderr=True)
     if stored["format_version"] == 1 and stored["parts"]:
         shards = (Shard(f"{folder}/{stored['data']}/{name}", *rest) for name, *rest in stored["parts"])
         batches: Iterator[Any] = (map(_format_1_entry, shard.table().to_pylist()) for shard in shards)
@@ -112,39 +113,12 @@ def _format_1_entry(row: dict[str, Any]) -> dict[str, Any]:
 def _format_2_entries(folder: str, segments: list[dict[str, Any]]) -> Iterator[list[dict[str, Any]]]:
     """Yield the documents of an index's segments in batches, leaving out those that are marked as removed."""
     for listed in segments:
-        segment = open_segment(f"{folder}/{listed['name']}", listed["name"], listed["removed"])
-        batches = segment.table.filter(segment.live).to_batches(_BATCH_DOCUMENTS)
-        yield from (batch.to_pylist() for batch in batches if len(batch))
-
-
-class _SegmentWithoutReadings(Segment):
-    """An index segment from release 0.2.0, which did not store the metadata's parsed numbers and dates.
-
-    A search filter such as "year>=2020" needs those values, so they are parsed on demand.
-    """
-
-    def _open_readings(self, folder: Path) -> pa.Table:
-        return READING.empty_table()
-
-    def readings(self, cells: np.ndarray) -> pa.Table:
-        rows, columns = [], self.cells.take(cells).to_pydict()
-        for cell, document, name, text in zip(
-            cells.tolist(), columns["document"], columns["name"], columns["text"], strict=True
-        ):
-            reading = reading_of(text)
-            if reading and reading.first != reading.second and None not in reading:
-                # The text "1.234" is ambiguous, because the dot may separate thousands. The JSON number 1.234
-                # is not. So look up the original value, to see whether it was a string or a number.
-                values = (value for field, value in flattened(self.row(document)["fields"]) if field == name)
-                reading = reading_of(next(value for value in values if as_cell_text(value) == text))
-            rows.append((cell, *(reading or (None, None, None))))
-        return table_of(rows, READING)
-
-
-def open_segment(url: str, name: str, removed: Sequence[int]) -> Segment:
-    """Open an index segment from any release. A remote segment is first cached locally under `name`."""
-    folder = storage.local_copy(url, "indexes", name)
-    return (Segment if (folder / "readings.arrow").exists() else _SegmentWithoutReadings)(folder, removed)
+        local = storage.local_copy(f"{folder}/{listed['name']}", "indexes", listed["name"])
+        table = open_table(local / "documents.arrow")
+        is_live = ~np.isin(np.arange(len(table)), listed["removed"])
+        yield from (
+            batch.to_pylist() for batch in table.filter(is_live).to_batches(_BATCH_DOCUMENTS) if len(batch)
+        )
 
 
 def earlier_texts(text: str, fields: Mapping[str, Any]) -> list[str]:

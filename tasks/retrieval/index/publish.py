@@ -11,9 +11,9 @@ from silversmith.infra.urls import absolute, is_remote, redact
 from silversmith.tasks.retrieval.index.manifest import FolderLock, ListedSegment, Manifest, find_manifest
 from silversmith.tasks.retrieval.index.segments import StoredSegment
 
-# Matches a path inside an index that starts with a "data-<hash>" or "model-<hash>" folder. Silversmith
-# creates these folders, and an index update deletes nothing else, so the user's own files are safe.
-_OWN_FOLDER = re.compile(r"(?:data|model)-[0-9a-f]{24}(?=/)")
+# Matches a path inside an index that starts with a folder such as "data-<hash>" or "model-<hash>".
+# Silversmith creates these folders, and an update deletes nothing else, so the user's own files are safe.
+_OWN_FOLDER = re.compile(r"(?:data|model|citations)-[0-9a-f]{24}(?=/)")
 
 
 def _delete_unless_locked(url: str) -> None:
@@ -28,19 +28,29 @@ def _delete_unless_locked(url: str) -> None:
 
 @step.coordinator("publish")
 def publish_index(
-    folder: str, old: Manifest | None, new: Manifest, segments: list[StoredSegment], model: Folder | None
+    folder: str,
+    old: Manifest | None,
+    new: Manifest,
+    segments: list[StoredSegment],
+    parts: dict[str, Folder | None],
 ) -> Manifest:
-    """Copy new segments and the model into the index's folder, replace its manifest, and delete old files.
+    """Copy the new files into the index's folder, replace its manifest, and delete the old files.
 
-    Return the manifest that was written, which is `new` with the names of the segments and the model.
+    `parts` has the "model" and the "citations". Return the manifest that was written, which is `new` with the
+    names of the folders.
     """
-    folder, model_name = absolute(folder), f"model-{model.digest}" if model else None
-    by_name = {f"data-{segment.files.digest}": segment for segment in segments}
+    folder, by_name = absolute(folder), {f"data-{segment.files.digest}": segment for segment in segments}
     listed = [ListedSegment(name, part.documents, list(part.removed)) for name, part in by_name.items()]
-    new = replace(new, segments=listed, model_folder=model_name, segments_folder=folder)
+    names = {kind: f"{kind}-{part.digest}" for kind, part in parts.items() if part}
+    new = replace(
+        new,
+        segments=listed,
+        model_folder=names.get("model"),
+        citations_folder=names.get("citations"),
+        segments_folder=folder,
+    )
     sources = {name: segment.files for name, segment in by_name.items()}
-    if model and model_name:
-        sources[model_name] = model
+    sources |= {names[kind]: part for kind, part in parts.items() if part}
     present = storage.sizes(folder)
     missing = [
         (f"{source.url}/{file}", f"{folder}/{name}/{file}")

@@ -31,7 +31,7 @@ def _batches(shards: Sequence[Shard], columns: list[str] | None = None) -> Itera
     return concatenate_small_tables((shard.table(columns) for shard in shards), _BATCH_DOCUMENTS)
 
 
-def _batch_postings(batch: pa.Table, first_document: int) -> tuple[np.ndarray, Postings]:
+def batch_postings(batch: pa.Table, first_document: int) -> tuple[np.ndarray, Postings]:
     """Build the BM25 inverted index of a batch of documents, which are numbered from `first_document`.
 
     Return the sorted hashes of the batch's word stems, and their postings. The postings list the
@@ -49,9 +49,9 @@ def _batch_postings(batch: pa.Table, first_document: int) -> tuple[np.ndarray, P
     return keys, Postings.of(counts)
 
 
-def _write_postings(batches: list[tuple[np.ndarray, Postings]], folder: Path) -> None:
-    """Merge the batches' inverted indexes into one and save it, keeping each term's documents in order."""
-    keys = np.unique(np.concatenate([batch_keys for batch_keys, _ in batches]))
+def merge_postings(batches: list[tuple[np.ndarray, Postings]]) -> tuple[np.ndarray, Postings]:
+    """Merge the batches' inverted indexes into one, keeping each term's documents in order."""
+    keys = np.unique(np.concatenate([term_keys([]), *(batch_keys for batch_keys, _ in batches)]))
     starts = np.zeros(max(len(keys), 1) + 1, np.int64)
     for batch_keys, postings in batches:
         starts[keys.searchsorted(batch_keys) + 1] += np.diff(postings.starts)
@@ -62,8 +62,7 @@ def _write_postings(batches: list[tuple[np.ndarray, Postings]], folder: Path) ->
         targets = np.repeat(next_free[terms] - postings.starts[:-1], sizes) + np.arange(sizes.sum())
         merged.documents[targets], merged.weights[targets] = postings.documents, postings.weights
         next_free[terms] += sizes
-    merged.save(folder, "words")
-    np.save(folder / "terms.npy", keys)
+    return keys, merged
 
 
 def write_vectors(
@@ -96,11 +95,13 @@ def write_segment(
             cells, readings = cell_tables(batch["fields"].to_pylist(), first_document, first_cell)
             cells_file.write_table(cells)
             readings_file.write_table(readings)
-            postings.append(_batch_postings(batch, first_document))
+            postings.append(batch_postings(batch, first_document))
             lengths.append(batch["length"].to_numpy().copy())
             passages.append(pc.list_value_length(batch["vectors"]) if encoder else np.zeros(len(batch), int))
             first_document, first_cell = first_document + len(batch), first_cell + len(cells)
-    _write_postings(postings, folder)
+    keys, merged = merge_postings(postings)
+    merged.save(folder, "words")
+    np.save(folder / "terms.npy", keys)
     np.save(folder / "lengths.npy", np.concatenate(lengths))
     np.save(folder / "passages.npy", first_passages := np.append(0, np.concatenate(passages).cumsum()))
     if encoder:

@@ -22,7 +22,6 @@ from silversmith.models.retrieval.index.segment import Segment
 from silversmith.tasks.common.dataset.scan import scan
 from silversmith.tasks.retrieval.index.documents import DocumentEncoder
 from silversmith.tasks.retrieval.index.manifest import Manifest
-from silversmith.tasks.retrieval.index.migrations import open_segment
 from silversmith.tasks.retrieval.index.segment_writer import group_into_segments, stem_counts, write_segment
 
 
@@ -39,7 +38,9 @@ class StoredSegment:
         return self.documents - len(self.removed)
 
     def open(self) -> Segment:
-        return open_segment(self.files.url, f"data-{self.files.digest}", self.removed)
+        return Segment(
+            storage.local_copy(self.files.url, "indexes", f"data-{self.files.digest}"), self.removed
+        )
 
 
 def stored_segments(folder: str, manifest: Manifest | None) -> list[StoredSegment]:

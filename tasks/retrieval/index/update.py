@@ -30,7 +30,7 @@ class Changes:
         added: How many documents in `fresh` have a new title or text, and not only new metadata.
         gone: The ids of the documents that are dropped because the corpus lacks them.
         other_papers: The documents whose id the corpus gives to a different paper.
-        texts_kept: How many records were ignored because they have no text, while the indexed version does.
+        texts_kept: How many records were ignored because they lack a title or a text that the index has.
         others_kept: How many documents stay although the corpus lacks them.
     """
 
@@ -139,9 +139,13 @@ def find_changes(
     """Compare a corpus with an index, and return which documents to add, replace and remove.
 
     With `keep_others`, indexed documents that the corpus lacks stay in the index. With `keep_texts`, a record
-    that has only a title does not replace an indexed document that has a text.
+    that lacks the title or the text does not replace an indexed document that has it.
     """
-    if entries.count and not (stored or remove):
+    if not (entries.count or stored):
+        raise SilversmithError(
+            "The corpus has citations, but no title or text. Give the papers' own file too."
+        )
+    if not (stored or remove):
         return Changes(entries, [], [], entries.count)
     opened = [segment.open() for segment in stored]
     entries, corpus, matches = _match_apart(entries, opened, keep_others and keep_texts)
@@ -152,7 +156,7 @@ def find_changes(
     # document with no match has the position -1, which selects that spare item.
     has_known_text, is_unchanged, is_ignored = np.zeros((3, len(corpus) + 1), bool)
     is_unwanted = np.append(_is_in(corpus["id"], unwanted), False)
-    is_ignored[[rewrite.position for rewrite in matches.without_text if keep_texts]] = True
+    is_ignored[[rewrite.position for rewrite in matches.incomplete if keep_texts]] = True
     segments, replaced, gone, others_kept = [], [], list[str](), 0
     for stored_segment, segment, positions in zip(stored, opened, matches.positions, strict=True):
         # The masks below have an item for each stored document of this segment.

@@ -24,6 +24,7 @@ from silversmith.tasks.common.registry.validation import (
 )
 from silversmith.tasks.retrieval.evaluate import evaluation
 from silversmith.tasks.retrieval.evaluate.beir import Benchmark, JudgedQueries
+from silversmith.tasks.retrieval.index.corpus import Corpus
 from silversmith.tasks.retrieval.index.documents import encoder_of, scoring_of
 from silversmith.tasks.retrieval.train.validation import held_out_mrr
 
@@ -43,7 +44,7 @@ def tune_and_evaluate(
     entries = evaluation.encoded_corpus(benchmark.corpus, encoder, device)
     if benchmark.tuning:
         scoring = evaluation.tune(benchmark.tuning, entries, encoder, scoring, device)
-    return scoring, evaluation.evaluate(benchmark.test, entries, encoder, scoring, device)
+    return scoring, evaluation.evaluate(benchmark.test, Corpus(entries), encoder, scoring, device)
 
 
 def _benchmark_ndcg(

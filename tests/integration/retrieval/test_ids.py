@@ -9,7 +9,7 @@ from silversmith.flows.retrieval import IndexConfig, SampleConfig, index, sample
 from silversmith.infra.engine import Shards
 from silversmith.tasks.common.readers.request import Request
 from silversmith.tasks.retrieval.index import update_guard
-from silversmith.tasks.retrieval.index.corpus import read_entries
+from silversmith.tasks.retrieval.index.corpus import corpus_request, read_corpus
 from silversmith.tasks.retrieval.index.update import Changes
 
 GULLS = {"title": "Gulls in town", "abstract": "Gulls nest on flat roofs, and feed at the market."}
@@ -38,7 +38,7 @@ def texts_in(folder):
 
 
 def entries(files):
-    return read_entries(files, Request(), None, False, 0)
+    return read_corpus(files, corpus_request(Request(), None, False), 0, False).entries
 
 
 def papers(files):

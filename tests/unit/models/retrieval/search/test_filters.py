@@ -37,12 +37,10 @@ STYLES = {
 }
 
 
-def index_with(values, folder, cut=0, removed=(), as_released=False):
-    """`cut` starts a second segment. Release 0.2.0 stored no readings."""
+def index_with(values, folder, cut=0, removed=()):
+    """`cut` starts a second segment."""
     papers = [{"text": "ice", "x": value} for value in values]
-    segments = (
-        [segment_of(papers[:cut], folder, removed=removed, has_readings=not as_released)] if cut else []
-    )
+    segments = [segment_of(papers[:cut], folder, removed=removed)] if cut else []
     segments.append(segment_of(papers[cut:], folder, first=cut))
     return index_of(*segments)
 
@@ -61,7 +59,7 @@ def test_a_filter_gives_the_right_rows_or_names_an_ambiguous_value(data, style):
     bound, cut = data.draw(st.sampled_from(values) | kind), data.draw(st.integers(1, len(values) - 1))
     cells = [*map(write, values), "n.d."]
     with tempfile.TemporaryDirectory() as folder:
-        whole, parted = index_with(cells, folder), index_with(cells, folder, cut, as_released=True)
+        whole, parted = index_with(cells, folder), index_with(cells, folder, cut)
     for relation, holds in RELATIONS.items():
         where = f"x{relation}{bound if isinstance(bound, date) else format(bound, '.4f')}"
         rows = [str(number) for number, value in enumerate(values) if holds(value, bound)]

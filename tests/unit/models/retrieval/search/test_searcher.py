@@ -137,3 +137,33 @@ def test_a_phrase_matches_across_a_broken_word_and_keeps_its_negation(tmp_path, 
         "No bird felt an effect.",
     ]
     assert found(index_of(segment_of([{"text": text} for text in texts], tmp_path)).search(query)) == expected
+
+
+@pytest.mark.parametrize("written", ["ground water", "ground-water", "groundwater", "ground-\r\nwater"])
+@pytest.mark.parametrize("asked", ["ground water", "ground-water", "groundwater"])
+def test_a_compound_matches_however_it_is_written(tmp_path, written, asked):
+    papers = [{"text": "Levels"}, {"text": f"Falling {written} levels near wells"}]
+    assert index_of(segment_of(papers, tmp_path)).search(f"{asked} levels")[0].id == "1"
+
+
+def test_a_word_is_split_only_into_parts_that_a_document_has_side_by_side(tmp_path):
+    assert not index_of(segment_of([{"text": "A pet in the car"}], tmp_path)).search("carpet")
+
+
+@pytest.mark.parametrize(
+    "written", ["nonlinear", "non-linear", "non-\nlinear", "nonlin-\r\n ear", "nonlin- ear"]
+)
+@pytest.mark.parametrize("asked", ["nonlinear", "non-linear"])
+def test_a_quoted_phrase_matches_across_a_hyphen(tmp_path, written, asked):
+    papers = [{"text": f"Its {written} colours"}, {"text": f"Colours of {written} glass"}]
+    assert found(index_of(segment_of(papers, tmp_path)).search(f'"{asked} colors"')) == "0"
+
+
+def test_function_words_get_no_credit_and_a_poor_match_says_so(tmp_path):
+    papers = [{"text": "How does vitamin D act?"}, {"text": "Sheep graze"}, {"text": "Auctions"}]
+    index = index_of(segment_of(papers, tmp_path))
+    (hit,) = index.search("how does vitamin D work")
+    assert (set(hit.words), hit.is_weak) == ({"vitamin", "d", "(function words)"}, False)
+    assert sum(hit.words.values()) == pytest.approx(hit.score)
+    assert [hit.snippet[slice(*span)] for span in hit.matches] == ["vitamin", "D"]
+    assert [hit.is_weak for hit in index.search("medieval Icelandic sheep farming")] == [True]

@@ -41,6 +41,9 @@ def stems(text):
         ("cold water", "cold-\nwater"),
         ("Crohn", "Crohn’s"),
         ("R&D", "R&amp;D"),
+        ("hibernation", "hiber- nation"),
+        ("coexistence", "co-existence"),
+        ("stage 4", "stage IV"),
     ],
 )
 def test_a_text_has_every_stem_of_another_spelling(asked, written):
@@ -57,10 +60,29 @@ def test_a_text_has_every_stem_of_another_spelling(asked, written):
         ("C++", "C#"),
         ("AS lesions", "lesions as such"),
         ("AIDS", "hearing aids"),
+        ("class II", "class III"),
+        ("four", "for"),
+        ("poet", "pet"),
+        ("timbre", "timber"),
+        ("E.coli", "Ecoli"),
     ],
 )
 def test_a_letter_a_digit_or_an_acronym_sets_a_text_apart(asked, other):
     assert stems(asked) - stems(other)
+
+
+@pytest.mark.parametrize(
+    "pair",
+    """neighbourhood/neighborhood flavours/flavor haemorrhage/hemorrhage oesophagus/esophagus foetal/fetal
+    diarrhoea/diarrhea polarisation/polarized catalysed/catalyze litres/liter centred/center analogue/analog
+    defence/defense sulphate/sulfate programmes/program modelling/modeling ageing/aging greyscale/grayscale
+    nuclei/nucleus bacteria/bacterium criteria/criterion vertices/vertex metastases/metastasis teeth/tooth
+    women/woman wolves/wolf corneas/cornea U.S.A./USA M.Sc./MSc i.i.d./iid III/3 viii/8
+    supervised/supervision precise/precision promising/promise biased/bias""".split(),
+)
+def test_two_forms_of_a_word_have_one_stem(pair):
+    first, second = map(analyser.phrase_stems, pair.split("/"))
+    assert first == second != ""
 
 
 def test_capitals_that_mark_no_acronym_leave_stop_words_out():

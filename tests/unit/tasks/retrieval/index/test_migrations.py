@@ -81,7 +81,7 @@ def test_an_index_of_the_basic_analyser_is_stemmed_again_without_its_removed_doc
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ('{"format_version": 3}', "has format 3.*Upgrade"),
+        ('{"format_version": 4}', "has format 4.*Upgrade"),
         ('{"format_version": 2, "analyser": "later"}', "needs the analyser 'later'.*Upgrade"),
         ('{"format_version": 1}', "is damaged"),
         (

@@ -1,0 +1,1 @@
+"""Extract the citations of a corpus, and write them into its index."""

@@ -1,0 +1,1 @@
+"""`retrieval cite`, which suggests papers for the sentences of a draft."""

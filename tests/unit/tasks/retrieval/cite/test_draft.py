@@ -1,0 +1,42 @@
+"""The sentences of a draft. The drafts are model-written."""
+
+import pytest
+
+from silversmith.tasks.retrieval.cite.draft import sentences_of
+
+MARKDOWN = """---
+title: Notes on the tides of narrow straits
+---
+# Why the tides of straits matter to us
+
+Turbines draw power from **fast currents** [@ek2019; @ode].
+Seals avoid the blades at night (Ek, 2021). Yes.
+
+```
+print("this is not a sentence of prose")
+```
+
+| a table has five or more words | in its row |
+
+## References
+Ek, A. (2021). Seals and turbines in narrow straits.
+"""
+LATEX = r"""\documentclass{article}
+\title{Notes on the tides of narrow straits}
+\begin{document}
+\section{Why the tides of straits matter to us}
+% A comment that has many words in it.
+Turbines draw power from \emph{fast currents}~\cite{ek2019}.
+Seals avoid the blades at night [3].
+\begin{thebibliography}{9}
+\bibitem{ek} Seals and turbines in narrow straits.
+"""
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+@pytest.mark.parametrize("draft", [MARKDOWN, LATEX])
+def test_only_prose_is_searched_for_and_keeps_its_place(draft, ending):
+    first, second = sentences_of(draft := draft.replace("\n", ending))
+    assert (first.text, first.line) == ("Turbines draw power from fast currents.", 6)
+    assert (second.text, second.line) == ("Seals avoid the blades at night.", 7)
+    assert draft[slice(*second.span)].startswith("Seals avoid")
