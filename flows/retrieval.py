@@ -281,7 +281,9 @@ def train_dense(
     initial = static.EmbeddingStart(config.table_width, start.grown)
     schedule = config.model_copy(update={"head_learning_rate": config.table_learning_rate})
     embeddings = static.train_static_embeddings(examples, initial, data.held_out.triplets, schedule, device)
-    parts = static.DenseParts(embeddings.model, data.concepts, start.transformer, config.max_length)
+    parts = static.DenseParts(
+        embeddings.model, data.concepts, start.transformer, config.max_length, start.grown
+    )
     encoder = static.build_dense_encoder(
         data.held_out.sample, "positive", parts, with_tagger=True, device=device
     )

@@ -18,7 +18,13 @@ from silversmith.tasks.common.registry.shared_model import SharedModel
 from silversmith.tasks.common.training.hub_revisions import pin_encoder
 from silversmith.tasks.retrieval.citations.steps import Ranker, link_citations
 from silversmith.tasks.retrieval.citations.update import StoredCitations, updated_citations
-from silversmith.tasks.retrieval.config import CROPS, MINILM, STATIC_WIDTH, ConceptChoice, adaptation_schedule
+from silversmith.tasks.retrieval.config import (
+    CROPS,
+    GRANITE,
+    STATIC_WIDTH,
+    ConceptChoice,
+    adaptation_schedule,
+)
 from silversmith.tasks.retrieval.evaluate import beir, evaluation
 from silversmith.tasks.retrieval.evaluate.report import evaluation_report
 from silversmith.tasks.retrieval.index import update_guard
@@ -38,7 +44,7 @@ from silversmith.tasks.retrieval.vocabulary import concepts
 # An index's model can be trained on the corpus that is being indexed. These are the numbers of papers to
 # sample for training its embeddings, for choosing its keyphrases, and for part-of-speech tagging.
 _TRAINING_PAPERS, _CONCEPT_PAPERS, _TAGGED_PAPERS = 20_000, 5000, 200
-_SLOW_ON_A_CPU = 20_000
+_SLOW_ON_A_CPU = 50_000
 
 
 def adapt_model(entries: Shards, choice: ModelChoice, encoder: str | None, device: Device) -> SharedModel:
@@ -47,8 +53,7 @@ def adapt_model(entries: Shards, choice: ModelChoice, encoder: str | None, devic
     No labelled queries are needed: the documents' own titles, keyphrases and sentences serve as queries. The
     keyphrases in the encoder's vocabulary are chosen from the same documents.
     """
-    max_length = static.BLEND.max_length
-    transformer = pin_encoder(encoder or MINILM, max_length) if choice.is_neural else None
+    transformer = pin_encoder(encoder or GRANITE, static.BLEND.max_length) if choice.is_neural else None
     if transformer and not device.gpus and entries.count > _SLOW_ON_A_CPU:
         say("--model best takes hours over so many papers on a CPU. --model fast takes minutes.", stderr=True)
     papers = static_examples.sample_entries(entries, _TRAINING_PAPERS)
@@ -63,7 +68,8 @@ def adapt_model(entries: Shards, choice: ModelChoice, encoder: str | None, devic
     postings = concepts.find_postings(phrases, min_documents=2, encoder=None)
     chosen = concepts.choose_concepts(postings, phrases.count, ConceptChoice()) if postings.count else None
 
-    parts = static.DenseParts(training.result().model, inputs.concept_names(None, chosen), transformer)
+    names, max_length = inputs.concept_names(None, chosen), static.passage_tokens(transformer)
+    parts = static.DenseParts(training.result().model, names, transformer, max_length)
     return trained_model(static.build_dense_encoder(sample, "abstract", parts, False, device), "retrieval")
 
 

@@ -25,6 +25,7 @@ from silversmith.tasks.retrieval.config import (
     DENSE_BETA,
     DENSE_HEADS,
     DENSE_ONLY,
+    GRANITE,
     INDEX_FILES,
     MINILM,
     MINING_ONLY,
@@ -64,9 +65,6 @@ class Sampling(PaperFilters, FlowConfig, ReadsCorpus, Profiled):
 class Vocabulary(ConceptChoice, OnDevice, Sampling):
     """The settings for choosing the keyphrases that a retrieval model has in its vocabulary."""
 
-    encoder: PretrainedName = by_profile(
-        MINILM, MINILM, _DISTILBERT, "A pretrained model, by name or folder. Its tokens cannot be concepts."
-    )
     extractor: Annotated[ModelName, CHOOSING_ONLY] = setting(
         "nouns", "Where keyphrases come from: nouns, authors, or a keyphrases model."
     )
@@ -111,6 +109,9 @@ class VocabConfig(Vocabulary):
     """
 
     out: Annotated[Url, SHARD_FILES] = setting(..., "The folder for the phrases, as Parquet.")
+    encoder: PretrainedName = by_profile(
+        MINILM, MINILM, _DISTILBERT, "A pretrained model, by name or folder. Its tokens cannot be concepts."
+    )
 
 
 class MineConfig(Triplets):
@@ -164,8 +165,10 @@ class TrainConfig(CasperTraining, Pretraining, EncoderShape, Triplets, Vocabular
         "How BM25's score is added to the model's: after dividing each by its best, or as a plain sum.",
     )
     validation_share: float = setting(0.05, "The share of the positives held out for validation.", gt=0, lt=1)
-    encoder: Annotated[PretrainedName, TRANSFORMER_ONLY] = by_profile(
-        MINILM, MINILM, _DISTILBERT, "The pretrained transformer: a name or a folder."
+    encoder: Annotated[PretrainedName, TRANSFORMER_ONLY] = by_method(
+        "head",
+        {"blend table": (MINILM, GRANITE, _DISTILBERT), "matcher mlm": (MINILM, MINILM, _DISTILBERT)},
+        "The pretrained transformer: a name or a folder.",
     )
     crops: Annotated[int, DENSE_ONLY] = setting(
         CROPS, "Training examples from each paper whose query is a random span of that paper.", ge=0
@@ -195,7 +198,7 @@ class Adapts(OnDevice):
     """The settings that `index` and `evaluate` share for training an encoder on the corpus to be indexed."""
 
     encoder: Annotated[str | None, Reads("model", on_workers=True), Only("model", None, "best")] = setting(
-        None, f"The sentence encoder of --model best. The default is the index's own, else {MINILM}."
+        None, f"The sentence encoder of --model best. The default is the index's own, else {GRANITE}."
     )
 
 

@@ -2,6 +2,9 @@
 
 from typing import Any
 
+import numpy as np
+
+from silversmith.models.retrieval.encoders.dense import DenseEncoder
 from silversmith.models.retrieval.encoders.static import StaticEmbeddings
 from silversmith.models.retrieval.text import analyser
 from silversmith.models.retrieval.text.word_forms import normal_form
@@ -27,10 +30,15 @@ def upgrade_card(card: dict[str, Any]) -> None:
         card["scoring"] = {"concept_gain": 0.0} | card["scoring"]
 
 
-def upgrade_stems(embeddings: StaticEmbeddings, analyser_name: str) -> None:
-    """Let today's stems find the embeddings that release 0.2.0 stored under "tumour" and so on."""
-    if analyser_name == analyser.NAME:
-        return
+def upgrade_dense(encoder: DenseEncoder, format_version: int) -> None:
+    """Complete a dense encoder of format 2, which had an earlier analyser, and did not centre its vectors."""
+    if format_version == 2:
+        encoder.centre = np.zeros(1, np.float32)
+        upgrade_stems(encoder.static_embeddings)
+
+
+def upgrade_stems(embeddings: StaticEmbeddings) -> None:
+    """Let today's stems find the embeddings that release 0.2.0 stored under "tumour", "mice" and so on."""
     for stem, row in list(embeddings.row_of.items()):
         # Snowball has taken the last letter off words such as "fibre" and "randomise".
         for word in (stem, f"{stem}e"):

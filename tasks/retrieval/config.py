@@ -30,6 +30,7 @@ TripletSource = Literal["title", "citation_context", "co_citation", "author_keyp
 # left out, because the `index` command checks that one itself before it starts any work.
 INDEX_FILES = Writes(r"(?:data|citations)-[0-9a-f]{24}/.*")
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+GRANITE = "ibm-granite/granite-embedding-small-english-r2"
 
 DENSE_HEADS = ("blend", "table")
 # Markers for settings that only some runs use. For example, a setting that is marked `DENSE_ONLY` is refused
@@ -93,8 +94,12 @@ class EncoderShape(Settings):
     phrase_pooling: Annotated[Literal["sum", "max"], CASPER_ONLY] = setting(
         "sum", "How a concept's weights are pooled over the positions of a text."
     )
-    max_length: Annotated[int, TRANSFORMER_ONLY] = by_profile(
-        128, 256, 256, "The most tokens of a text that the --encoder reads.", ge=16, le=8192
+    max_length: Annotated[int, TRANSFORMER_ONLY] = by_method(
+        "head",
+        {"blend table": (128, 512, 256), "matcher mlm": (128, 256, 256)},
+        "The most tokens of a text that the --encoder reads.",
+        ge=16,
+        le=8192,
     )
 
 

@@ -23,7 +23,7 @@ from silversmith.models.text.noun_phrases import PhraseFinder, noun_phrases, phr
 from silversmith.models.text.spans import Span
 from silversmith.spacy_loading import within_memory
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 _TEXTS_AT_ONCE = 2048
 

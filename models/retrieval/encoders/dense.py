@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from silversmith.models.nn.sentence_encoder import SentenceEncoder, Task
     from silversmith.models.retrieval.encoders.frozen_encoder import MeanEncoder
 
-TRANSFORMER, CONCEPT_VECTORS = "transformer", "concepts.npy"
+TRANSFORMER, CENTRE, CONCEPT_VECTORS = "transformer", "centre.npy", "concepts.npy"
 
 
 @dataclass(frozen=True)
@@ -72,12 +72,24 @@ class DenseEncoder(Encoder):
         return open_frozen(self.folder / TRANSFORMER, self.blend.max_length, self._device)
 
     @cached_property
+    def centre(self) -> np.ndarray:
+        """The mean of the transformer's vectors of the training papers, which is taken from every vector.
+
+        Some encoders give any two texts a cosine of 0.7 or more, and others about 0. Centred, their cosines
+        have a like spread, so the same weights blend any encoder with the static embeddings and with BM25.
+        """
+        return self._array(CENTRE)
+
+    def _array(self, name: str) -> np.ndarray:
+        try:
+            return memory_mapped(self.folder / name)
+        except (OSError, ValueError, EOFError) as error:
+            raise damaged(self.folder / name) from error
+
+    @cached_property
     def concept_vectors(self) -> np.ndarray:
         """A matrix with an embedding for each keyphrase in the model's vocabulary (`self.concepts`)."""
-        try:
-            return memory_mapped(self.folder / CONCEPT_VECTORS)
-        except (OSError, ValueError, EOFError) as error:
-            raise damaged(self.folder / CONCEPT_VECTORS) from error
+        return self._array(CONCEPT_VECTORS)
 
     def static_vectors_of_stems(self, stems: Iterable[str]) -> np.ndarray:
         """Embed already stemmed texts, such as "tidal turbin", as unit vectors from the static embeddings."""
@@ -97,7 +109,9 @@ class DenseEncoder(Encoder):
         """
         if (share := self.blend.table_share) == 1:
             return self.static_vectors(texts)
-        by_transformer = self.transformer.vectors(list(map(plain, texts)), task, precision)
+        by_transformer = unit_rows(
+            self.transformer.vectors(list(map(plain, texts)), task, precision) - self.centre
+        )
         return np.hstack([share**0.5 * self.static_vectors(texts), (1 - share) ** 0.5 * by_transformer])
 
     def passage_vectors(self, texts: Sequence[str], precision: str) -> list[bytes]:

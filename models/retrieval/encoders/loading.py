@@ -6,7 +6,7 @@ from silversmith.models.bundle import read_card
 from silversmith.models.retrieval.encoders.base import FORMAT_VERSION, Encoder
 from silversmith.models.retrieval.encoders.dense import Blend, DenseEncoder
 from silversmith.models.retrieval.encoders.vectors import Scoring
-from silversmith.models.retrieval.migrations import upgrade_card, upgrade_stems
+from silversmith.models.retrieval.migrations import upgrade_card, upgrade_dense
 
 
 def load_encoder(folder: Path, device: str = "auto") -> Encoder:
@@ -16,7 +16,7 @@ def load_encoder(folder: Path, device: str = "auto") -> Encoder:
     if "dense" in card:
         blend = Blend(**card["dense"])
         encoder = DenseEncoder(folder, blend, card["concepts"], Scoring(**card["scoring"]), device)
-        upgrade_stems(encoder.static_embeddings, blend.analyser)
+        upgrade_dense(encoder, card["format_version"])
         return encoder
     # Imported here because CASPER needs torch, which takes seconds to import. A model that has only static
     # embeddings can then load without torch.

@@ -59,9 +59,11 @@ class Citations:
     Attributes:
         table: The rows, including those whose cited papers the index lacks.
         citing: The document that each row comes from, or -1 if the index lacks it.
-        rows_of: The rows that cite each document, as postings whose terms are documents.
+        rows_of: The rows that cite each document, as postings whose terms are documents. Only one row of
+            each citing paper has a weight, which is 1.
         documents_of: The documents that each row cites, as postings whose terms are rows.
         described: The documents that at least one sentence cites.
+        confidence: For each of those, sqrt(ln(1 + n)), where n papers have a sentence that cites it.
         postings: The BM25 score of each stem in the extended text of each described document.
         vectors: The mean vector of each described document's sentences, if the model is dense.
     """
@@ -69,8 +71,9 @@ class Citations:
     def __init__(self, folder: Path) -> None:
         try:
             self.table, self.weights = open_table(folder / TABLE_FILE), CitationWeights.read(folder)
-            self.citing, self.described, self.term_keys = (
-                memory_mapped(folder / f"{name}.npy") for name in ("citing", "described", "terms")
+            self.citing, self.described, self.confidence, self.term_keys = (
+                memory_mapped(folder / f"{name}.npy")
+                for name in ("citing", "described", "confidence", "terms")
             )
             self.rows_of, self.documents_of, self.postings = (
                 Postings.open(folder, name) for name in ("rows", "documents", "words")

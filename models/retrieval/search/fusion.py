@@ -100,8 +100,8 @@ def own_scores(collection: Collection, query: EncodedQuery) -> OwnScores:
 def citation_gains(collection: Collection, query: EncodedQuery, own: OwnScores) -> list[np.ndarray]:
     """Return how much better each document matches with its citing sentences: by words, and by meaning.
 
-    A gain is never negative, so no paper scores less for being cited. Each is divided by the best score that
-    any document has by its own text.
+    A gain is never negative, so no paper scores less for being cited. It counts for more if more papers cite
+    the document, and is divided by the best score that any document has by its own text.
     """
     citations = collection.citations
     assert citations is not None
@@ -109,9 +109,11 @@ def citation_gains(collection: Collection, query: EncodedQuery, own: OwnScores) 
     extended_scores = citations.bm25_scores(query.terms.counts), citations.similarities(query.embedding)
     gains = []
     for scores, extended in zip((own.bm25, own.model), extended_scores, strict=True):
-        gain = np.zeros_like(scores)
-        gain[citations.described] = (extended - scores[citations.described]).clip(min=0)
-        gains.append(gain / (scores.max() or gain.max() or 1))
+        gain, best = np.zeros_like(scores), scores.max() or extended.max(initial=0) or 1
+        gain[citations.described] = (extended - scores[citations.described]).clip(
+            min=0
+        ) * citations.confidence
+        gains.append(gain / best)
     return gains
 
 

@@ -26,15 +26,15 @@ from silversmith.tasks.retrieval.citations.writer import Links, document_numbers
 
 # The weights of an index with too few citing sentences to learn from. `benchmarks/retrieval/citations.py`
 # prints what a large corpus learns.
-_DEFAULT_WORDS, _DEFAULT_MEANING = 0.5, 0.1
+_DEFAULT_WORDS, _DEFAULT_MEANING = 0.35, 0.1
 _HELD_OUT_SHARE, _MAX_QUERIES = 0.15, 3000
 # Learning needs this many held-out sentences that cite only uncited papers, and as many others.
 _MIN_QUERIES = 50
 # How much of their nDCG@10 the queries for uncited papers may lose.
-_ALLOWED_LOSS = 0.005
-_MIXES = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
-_WORDS = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 1.0, 1.2)
-_MEANINGS = (0.0, 0.05, 0.1, 0.2, 0.3, 0.5)
+_ALLOWED_LOSS = 0.008
+_MIXES = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
+_WORDS = (0.0, 0.1, 0.2, 0.25, 0.3, 0.35, 0.4, 0.5, 0.6, 0.8)
+_MEANINGS = (0.0, 0.05, 0.1, 0.2, 0.3)
 _CANDIDATES, _DEPTH = 100, 10
 _DISCOUNTS = 1 / np.log2(np.arange(_DEPTH) + 2)
 
@@ -74,7 +74,7 @@ def _candidates(collection: Collection, query: EncodedQuery) -> tuple[np.ndarray
     scores = np.stack([*normalised, *citation_gains(collection, query, own)], 1)
     scores[list(query.ignored)] = 0
     by_text = scores[:, 0] + scores[:, 1]
-    rankings = by_text, by_text + 2 * (scores[:, 2] + scores[:, 3] / 2)
+    rankings = by_text, by_text + scores[:, 2] + scores[:, 3] / 2
     documents = np.unique(np.concatenate([top_k_indices(ranking, _CANDIDATES // 2) for ranking in rankings]))
     return documents, scores[documents]
 

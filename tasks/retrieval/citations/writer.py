@@ -54,18 +54,21 @@ def links_of(table: pa.Table, collection: Collection) -> Links:
     )
 
 
+def _is_first_of_paper(table: pa.Table, links: Links) -> np.ndarray:
+    """Mark one link for each pair of a citing paper and a cited document, so that papers can be counted."""
+    papers = table["citing"].combine_chunks().dictionary_encode().indices.to_numpy()
+    is_first = np.zeros(len(links.rows), bool)
+    is_first[np.unique(links.documents * len(table) + papers[links.rows], return_index=True)[1]] = True
+    return is_first
+
+
 def _write_graph(table: pa.Table, links: Links, collection: Collection, folder: Path) -> None:
     """Write which rows cite which documents, in both directions."""
-    shape = len(table), len(collection.live)
-    graph = csr_array((np.ones(len(links.rows), np.float32), (links.rows, links.documents)), shape)
-    Postings.of(graph.T).save(folder, "documents")
-    # Of a citing paper's several rows, only one has the weight 1, so a document's weights count those papers.
-    rows = Postings.of(graph)
-    papers = table["citing"].combine_chunks().dictionary_encode().indices.to_numpy()
-    pairs = np.repeat(np.arange(shape[1]), np.diff(rows.starts)) * shape[0] + papers[rows.documents]
-    is_first = np.zeros(len(pairs), np.uint8)
-    is_first[np.unique(pairs, return_index=True)[1]] = 1
-    Postings(rows.starts, rows.documents, is_first).save(folder, "rows")
+    shape = len(collection.live), len(table)
+    graph = csr_array((np.ones(len(links.rows), np.float32), (links.documents, links.rows)), shape)
+    Postings.of(graph).save(folder, "documents")
+    starts = links.documents.searchsorted(np.arange(len(collection.live) + 1))
+    Postings(starts, links.rows.astype(np.uint32), _is_first_of_paper(table, links)).save(folder, "rows")
     np.save(folder / "citing.npy", document_numbers(table["citing"], collection))
 
 
@@ -123,7 +126,11 @@ def write_citations(table: pa.Table, links: Links, collection: Collection, folde
         file.write_table(table)
     _write_graph(table, links, collection, folder)
     by_sentences = links.where(table["text"].is_valid().to_numpy()[links.rows])
-    np.save(folder / "described.npy", described := np.unique(by_sentences.documents))
+    described, counts = np.unique(
+        by_sentences.documents[_is_first_of_paper(table, by_sentences)], return_counts=True
+    )
+    np.save(folder / "described.npy", described)
+    np.save(folder / "confidence.npy", np.sqrt(np.log1p(counts)).astype(np.float32))
     _write_words(_extended_texts(table, by_sentences, collection), collection, folder)
     if collection.is_dense and len(described):
         Embeddings.save_parts(_mean_vectors(table, by_sentences), len(described), folder)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
@@ -12,14 +13,22 @@ from silversmith.infra import storage
 from silversmith.infra.engine import Device, Folder, Shards, keep_folder, new_folder, step
 from silversmith.infra.engine.hashing import fingerprint
 from silversmith.infra.english import english
+from silversmith.infra.storage.digests import folder_digest
 from silversmith.models.bundle import read_card, write_card
 from silversmith.models.nn.pretrained import Pretrained
 from silversmith.models.retrieval.encoders.base import FORMAT_VERSION
-from silversmith.models.retrieval.encoders.dense import CONCEPT_VECTORS, TRANSFORMER, Blend, DenseEncoder
+from silversmith.models.retrieval.encoders.dense import (
+    CENTRE,
+    CONCEPT_VECTORS,
+    TRANSFORMER,
+    Blend,
+    DenseEncoder,
+)
 from silversmith.models.retrieval.encoders.static import StaticEmbeddings
 from silversmith.models.retrieval.encoders.vectors import Scoring
 from silversmith.models.retrieval.search import bm25
 from silversmith.models.retrieval.text import analyser
+from silversmith.models.text.markup import plain
 from silversmith.models.text.noun_phrases import NOT_FOR_TAGGING
 from silversmith.models.training.objective import Objective
 from silversmith.tasks.common.config import Training
@@ -34,17 +43,18 @@ from silversmith.tasks.retrieval.train.validation import mean_reciprocal_rank
 # score, and the two MIX values are the model's weight in that sum. `STATIC_MIX` is for static embeddings
 # alone, and `BLEND_MIX` is for static embeddings plus a transformer.
 # `benchmarks/retrieval/constants.py` re-estimates these values.
-BLEND = Blend(analyser.NAME, table_share=0.4, max_length=256, query_concepts=5)
-STATIC_MIX, BLEND_MIX = 0.4, 0.65
+BLEND = Blend(analyser.NAME, table_share=0.2, max_length=256, query_concepts=5)
+STATIC_MIX, BLEND_MIX = 0.4, 0.8
 
+_LONG_PASSAGE = 512
 _COUNTED_EXAMPLES = 1_000_000
 # Rare stems get no embedding: if the corpus has over 10,000 distinct stems, a stem must occur in at least two
 # documents. At most the 100,000 commonest stems are embedded.
 _SMALL_VOCABULARY, _MAX_STEMS = 10_000, 100_000
 # A concept is a keyphrase in the model's vocabulary. A document is tagged with a concept if the cosine
-# similarity of their vectors exceeds a threshold. The threshold is estimated on 100 documents, so that an
+# similarity of their vectors exceeds a threshold. The threshold is estimated on 200 documents, so that an
 # average document gets 10 concepts, or 5% of all concepts if that is fewer.
-_DOCUMENT_CONCEPTS, _CONCEPT_SHARE, _FLOOR_DOCUMENTS = 10, 0.05, 100
+_DOCUMENT_CONCEPTS, _CONCEPT_SHARE, _SAMPLED_DOCUMENTS = 10, 0.05, 200
 
 
 @dataclass(frozen=True)
@@ -62,7 +72,14 @@ class DenseParts:
     embeddings: Folder
     concepts: tuple[str, ...]
     transformer: Pretrained | None
-    max_length: int = BLEND.max_length
+    max_length: int
+    grown: SharedModel | None = None
+
+
+def passage_tokens(transformer: Pretrained | None) -> int:
+    """Return how many tokens an index's model reads at once: more, if it is made for long texts."""
+    is_long = transformer and transformer.tokenizer().model_max_length > _LONG_PASSAGE
+    return _LONG_PASSAGE if is_long else BLEND.max_length
 
 
 def grown_concepts(model: SharedModel) -> tuple[str, ...]:
@@ -137,19 +154,32 @@ def train_static_embeddings(
     return Trained(keep_folder(folder), history)
 
 
-def _concept_floor(encoder: DenseEncoder, examples: Shards, column: str) -> float:
+def _centre(encoder: DenseEncoder, texts: Sequence[str], grown: SharedModel | None) -> np.ndarray:
+    """Estimate the mean of the transformer's vectors of documents.
+
+    The mean of very few texts is mostly what is particular to them, so it is shrunk towards zero. A model
+    that is `grown` with the same transformer keeps its centre, so that old texts keep their vectors.
+    """
+    old: Any = grown.load(Device()) if grown else None
+    if (
+        old
+        and old.blend.table_share < 1
+        and len({folder_digest(model.folder / TRANSFORMER) for model in (old, encoder)}) == 1
+    ):
+        return old.centre
+    vectors = encoder.transformer.vectors([*map(plain, texts), ""], "document", "int8")[:-1]
+    return vectors.sum(0) / (len(texts) + 2)
+
+
+def _concept_floor(encoder: DenseEncoder, texts: Sequence[str]) -> float:
     """Return the cosine similarity above which a text is tagged with a keyphrase of the model's vocabulary.
 
-    The threshold is set so that an average text gets about 10 keyphrases, or 5% of the vocabulary if that is
-    fewer. It is estimated on a sample of the texts in `examples`, in the column named by `column`.
+    The threshold is set so that an average one of the `texts` gets about 10 keyphrases, or 5% of the
+    vocabulary if that is fewer.
     """
-    texts = [
-        row[column]
-        for row in sample((row for row in examples.rows([column]) if row[column]), _FLOOR_DOCUMENTS, column)
-    ]
     if not (texts and encoder.concepts):
         return encoder.blend.concept_floor
-    cosines = encoder.vectors(texts) @ encoder.concept_vectors.T
+    cosines = encoder.vectors(texts, "int8") @ encoder.concept_vectors.T
     share = min(_DOCUMENT_CONCEPTS / len(encoder.concepts), _CONCEPT_SHARE)
     return max(float(np.quantile(cosines, 1 - share)), 0)
 
@@ -163,30 +193,28 @@ def build_dense_encoder(
     The folder has the static embeddings, an optional transformer, and a vector for each keyphrase in the
     vocabulary. If `with_tagger` is true, the spaCy pipeline for the `keyphrases` command is saved too.
 
-    The encoder assigns a keyphrase to a document when the cosine similarity of their vectors exceeds a
-    threshold. This step calibrates the threshold on sample documents, read from the given `column` of the
-    table `texts`.
+    Sample documents, from the given `column` of the table `texts`, give the centre of the transformer's
+    vectors, and the similarity above which a document has a keyphrase.
     """
     concepts, transformer = parts.concepts, parts.transformer
     folder = storage.copy_folder(parts.embeddings.url, new_folder())
     blend = replace(BLEND, max_length=parts.max_length, table_share=BLEND.table_share if transformer else 1)
     scoring = Scoring(DENSE_BETA, "normalised", BLEND_MIX if transformer else STATIC_MIX, CONCEPT_GAIN)
-    weights = fingerprint(parts.embeddings, transformer, blend)
-    if transformer:
-        from silversmith.models.retrieval.encoders.frozen_encoder import has_modules, save_frozen
-
-        save_frozen(transformer, folder / TRANSFORMER)
-        # An index reuses its stored vectors as long as the hash `weights` is unchanged. A transformer that
-        # comes with sentence-transformers pooling and prompts gives different vectors than with plain mean
-        # pooling. So that case needs a different hash.
-        if has_modules(folder / TRANSFORMER):
-            weights = fingerprint(weights, "sentence-transformers")
+    rows = sample((row for row in texts.rows([column]) if row[column]), _SAMPLED_DOCUMENTS, column)
+    documents = [row[column] for row in rows]
+    weights = fingerprint(parts.embeddings, transformer, blend, documents if transformer else (), parts.grown)
     encoder = DenseEncoder(folder, blend, list(concepts), scoring, device.type)
     with all_cores():
+        if transformer:
+            from silversmith.models.retrieval.encoders.frozen_encoder import save_frozen
+
+            save_frozen(transformer, folder / TRANSFORMER)
+            encoder.centre = _centre(encoder, documents, parts.grown)
+            np.save(folder / CENTRE, encoder.centre)
         # Encode the keyphrases (`concepts`). An empty text is added and then sliced off, so that the array
         # has the right width even if there are no keyphrases.
         np.save(folder / CONCEPT_VECTORS, encoder.vectors([*concepts, ""], task="query")[:-1])
-        blend = replace(blend, concept_floor=_concept_floor(encoder, texts, column))
+        blend = replace(blend, concept_floor=_concept_floor(encoder, documents))
     fields = {"dense": asdict(blend), "scoring": asdict(scoring), "concepts": concepts}
     write_card(folder, "retrieval", FORMAT_VERSION, weights=weights, **fields)
     if with_tagger:

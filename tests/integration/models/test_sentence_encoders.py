@@ -16,7 +16,13 @@ from silversmith import SilversmithError
 from silversmith.models.nn import sentence_encoder
 from silversmith.models.nn.sentence_encoder import SentenceEncoder
 from silversmith.models.retrieval.encoders import frozen_encoder as frozen
-from silversmith.models.retrieval.encoders.dense import CONCEPT_VECTORS, TRANSFORMER, Blend, DenseEncoder
+from silversmith.models.retrieval.encoders.dense import (
+    CENTRE,
+    CONCEPT_VECTORS,
+    TRANSFORMER,
+    Blend,
+    DenseEncoder,
+)
 from silversmith.models.retrieval.encoders.frozen_encoder import has_modules, open_frozen, save_frozen
 from silversmith.models.retrieval.encoders.static import StaticEmbeddings
 from silversmith.models.retrieval.encoders.vectors import Scoring
@@ -93,6 +99,7 @@ def test_a_blend_prompts_queries_and_concepts_as_queries_and_passages_as_documen
     StaticEmbeddings(["bridg"], np.ones(1, "f4"), np.ones((1, 4), "f4")).save(tmp_path)
     save_frozen(pin(models["all"]), tmp_path / TRANSFORMER)
     np.save(tmp_path / CONCEPT_VECTORS, np.zeros((0, 16), "f4"))
+    np.save(tmp_path / CENTRE, np.zeros(12, "f4"))
     blend = Blend(BLEND.analyser, table_share=0, max_length=256, query_concepts=5)
     encoder = DenseEncoder(tmp_path, blend, [], Scoring(0.5, "normalised", 0.5, 1), "cpu")
     query, document = (reference(models["all"], TEXTS[:1], task)[0] for task in ("query", "document"))

@@ -36,5 +36,5 @@ def test_every_word_finds_the_embedding_that_it_was_stored_under():
         "electric": "electr",
     }
     embeddings = StaticEmbeddings(list(stored.values()), np.ones(5, np.float32), np.eye(5, dtype=np.float32))
-    upgrade_stems(embeddings, "scientific")
+    upgrade_stems(embeddings)
     assert [embeddings.vector(analyser.stems(word)).tolist() for word in stored] == np.eye(5).tolist()
