@@ -1,7 +1,7 @@
 """SPLADE-style pooling: the max or sum of log(1 + ReLU(logit)) over a text's positions.
 
 The full batch × length × vocabulary tensor would be too large, so logits are computed for one chunk of the
-vocabulary at a time. No tensor's shape depends on the data's values, so the CPU never waits for the GPU.
+vocabulary at a time. On a GPU, no tensor's shape depends on the data's values, so the CPU never waits for it.
 """
 
 from typing import Any
@@ -15,6 +15,7 @@ ALIGNMENT = 8
 
 _CHUNK_LOGITS = {"cpu": 2**21}
 _GPU_CHUNK_LOGITS = 2**27
+_MAX_POSITIVE = 1000
 
 
 def aligned(rows: Tensor) -> Tensor:
@@ -101,6 +102,34 @@ class _SumPool(torch.autograd.Function):
         return feature_gradient.to(features.dtype), torch.cat(table_gradient)
 
 
+@torch.no_grad()
+def _maxima(features: Tensor, table: Tensor) -> Tensor:
+    """Return each text's highest logits. On a CPU, that is much faster than finding their positions."""
+    return torch.cat([(features @ chunk.T).amax(1) for chunk in _chunks(features, table)], 1).float()
+
+
+def _max_pool_on_cpu(features: Tensor, table: Tensor) -> Tensor | None:
+    """Pool by max, and keep a gradient only for each text's few positive dimensions.
+
+    Return None if they are not few, as at the start of a training.
+    """
+    maxima = _maxima(features, table.to(features.dtype))
+    if not torch.is_grad_enabled():
+        return maxima.relu_().log1p_()
+    texts, dimensions = (maxima > 0).nonzero(as_tuple=True)
+    if len(texts) > _MAX_POSITIVE * len(features):
+        return None
+    rows = (
+        table.index_select(0, dimensions)
+        .to(features.dtype)
+        .split(texts.bincount(minlength=len(features)).tolist())
+    )
+    logits = torch.cat(
+        [(text_rows @ text.T).max(1).values for text, text_rows in zip(features, rows, strict=True)]
+    )
+    return torch.zeros_like(maxima).index_put((texts, dimensions), logits.float().relu().log1p())
+
+
 def pool(features: Tensor, table: Tensor, how: str) -> Tensor:
     """Return log(1 + ReLU(features @ table.T)), pooled over each text's positions.
 
@@ -110,5 +139,11 @@ def pool(features: Tensor, table: Tensor, how: str) -> Tensor:
     device = features.device.type
     is_halved = torch.amp.is_autocast_available(device) and torch.is_autocast_enabled(device)
     dtype = torch.get_autocast_dtype(device) if is_halved else table.dtype
+    if (
+        how == "max"
+        and device == "cpu"
+        and (sparse := _max_pool_on_cpu(features.to(dtype), table)) is not None
+    ):
+        return sparse
     rows = functional.pad(table.to(dtype), (0, 0, 0, -len(table) % ALIGNMENT))
     return (_MaxPool if how == "max" else _SumPool).apply(features.to(dtype), rows)[:, : len(table)]

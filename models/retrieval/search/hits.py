@@ -19,7 +19,10 @@ from silversmith.models.text.markup import plain
 from silversmith.models.text.spans import Span
 
 _HEADING_CHARACTERS = 100
-_GOOD_COVERAGE = 0.5
+# A hit is weak if it has under this share of the query's words, weighted by IDF. With a dense model, its
+# similarity, in units of the concepts' floor, is added to that share, and the sum must reach `_GOOD_SUM`.
+# `benchmarks/retrieval/citations.py` counts the weak hits for queries of the corpus's field and of another.
+_GOOD_COVERAGE, _GOOD_SUM = 0.4, 1.65
 
 
 @dataclass(frozen=True)
@@ -151,13 +154,13 @@ class Explainer:
     def _is_weak(self, explanation: Explanation, cited_as: CitingSentence | None) -> bool:
         """Return whether a document has few of the query's words, and is not near to it in meaning either."""
         stems = explanation.stems.union(analyser.stems(cited_as.text).split() if cited_as else ())
-        found = sum(weight for stem, weight in self.content_weights.items() if stem in stems)
-        if found >= _GOOD_COVERAGE * sum(self.content_weights.values()):
+        missing = sum(weight for stem, weight in self.content_weights.items() if stem not in stems)
+        if self.query.is_like or not missing:
             return False
-        vector = self.query.vector
-        return not (
-            isinstance(vector, DenseQuery) and explanation.passage_scores.max() > vector.concept_floor
-        )
+        coverage, vector = 1 - missing / sum(self.content_weights.values()), self.query.vector
+        if isinstance(vector, DenseQuery) and 0 < vector.concept_floor < 1:
+            return bool(coverage + explanation.passage_scores.max() / vector.concept_floor < _GOOD_SUM)
+        return coverage < _GOOD_COVERAGE
 
     def _hit(self, rank: int) -> Hit:
         explanation = Explanation(self.collection, self.query, self.ranking, rank)

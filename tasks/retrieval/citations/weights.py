@@ -31,7 +31,7 @@ _HELD_OUT_SHARE, _MAX_QUERIES = 0.15, 3000
 # Learning needs this many held-out sentences that cite only uncited papers, and as many others.
 _MIN_QUERIES = 50
 # How much of their nDCG@10 the queries for uncited papers may lose.
-_ALLOWED_LOSS = 0.008
+_ALLOWED_LOSS = 0.004
 _MIXES = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 _WORDS = (0.0, 0.1, 0.2, 0.25, 0.3, 0.35, 0.4, 0.5, 0.6, 0.8)
 _MEANINGS = (0.0, 0.05, 0.1, 0.2, 0.3)

@@ -7,9 +7,10 @@ import torch
 from silversmith.models.retrieval.casper import pooling
 
 
-@pytest.mark.parametrize("how", ["max", "sum"])
+@pytest.mark.parametrize(("how", "max_positive"), [("max", 0), ("max", 30), ("sum", 0)])
 @pytest.mark.parametrize("is_halved", [False, True])
-def test_pooling_has_the_plain_formulas_values_and_gradients(how, is_halved, monkeypatch):
+def test_pooling_has_the_plain_formulas_values_and_gradients(how, max_positive, is_halved, monkeypatch):
+    monkeypatch.setattr(pooling, "_MAX_POSITIVE", max_positive)
     monkeypatch.setitem(pooling._CHUNK_LOGITS, "cpu", 100)
     torch.manual_seed(0)
     # Quarters are exact in bfloat16, and a column of eighths breaks the ties between positions.
