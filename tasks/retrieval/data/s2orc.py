@@ -115,9 +115,9 @@ def _from_plain_record(record: Record) -> Record:
     The record is a row of metadata, or a row that `retrieval sample` wrote. The latter also has the columns
     `groups` (its in-text citations) and `sampled`, which go into the same dict.
     """
-    from_sample: Record = {
-        name: record[name] for name in ("groups", "sampled") if "groups" in record and name in record
-    }
+    # Unless `retrieval sample` wrote it, a column `groups` is the user's own data, and stays in the record.
+    is_sampled = "groups" in record and "sampled" in record
+    from_sample = {name: record[name] for name in ("groups", "sampled") if is_sampled}
     references = next(
         filter(None, map(record.get, ("outbound_citations", "referenced_works", "references"))), None
     )
@@ -125,9 +125,7 @@ def _from_plain_record(record: Record) -> Record:
         references = json.loads(as_phrases(references))
     listed = references if isinstance(references, list) else []
     ids = [cited for cited in listed if isinstance(cited, str | int)]
-    # The column `groups` holds citations only if `retrieval sample` wrote it, and then there is also a column
-    # `sampled`. Otherwise `groups` may be the user's own data, so it stays in the record.
-    rest = {name: value for name, value in record.items() if name != "groups" or "sampled" not in record}
+    rest = {name: value for name, value in record.items() if not (is_sampled and name == "groups")}
     return rest | {"citing": {"references": ids, **from_sample}}
 
 

@@ -114,15 +114,15 @@ def test_weights_are_learned_and_evaluate_measures_the_same_search(update, tmp_p
     ]
 
     def sentence(paper):
-        name = f"nickname{paper}" if paper < 20 else f"topic{paper}"
+        name = f"nickname{1000 + paper}" if paper < 20 else f"topic{paper}"
         return f"For this purpose we have all followed the {name} approach [p{paper}]."
 
     rows += [parse(f"c{n}", sentence(n % 20), sentence(rng.randrange(20, 900))) for n in range(800)]
     opened = update(rows)
     weights = opened.collection.citations.weights
     assert (weights.queries > 100, weights.words > 0) == (True, True)
-    assert [opened.search(query)[0].id for query in ("nickname7", "topic333")] == ["p7", "p333"]
-    (tmp_path / "q.tsv").write_text("q\tnickname7\n")
+    assert [opened.search(query)[0].id for query in ("nickname1007", "topic333")] == ["p7", "p333"]
+    (tmp_path / "q.tsv").write_text("q\tnickname1007\n")
     (tmp_path / "qrels.txt").write_text("q 0 p7 1\n")
     files = {"benchmark": "papers.jsonl", "queries": "q.tsv", "qrels": "qrels.txt"}
     metrics = evaluate(

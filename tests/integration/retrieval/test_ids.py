@@ -1,5 +1,7 @@
 """Which paper a record is, and what an update may drop or overwrite. The papers are model-written."""
 
+import json
+
 import pytest
 
 import samples
@@ -125,7 +127,7 @@ def test_exports_of_one_name_add_up_and_no_slip_loses_a_paper(client, tmp_path, 
     update(tmp_path, january)
     title_alone, same_doi = {"title": GULLS["title"], "doi": "10.5555/g"}, MOSS | {"doi": "10.5555/g"}
     outcome = update(tmp_path, written(tmp_path, "feb/a.jsonl", title_alone, FROST), add=True)
-    assert "1 record had a title alone" in outcome.summary
+    assert "1 record lacked a title or a text" in outcome.summary
     update(tmp_path, written(tmp_path, "mar/a.jsonl", same_doi), add=True)
     before = stored(tmp_path)
     assert sorted(row["text"] for row in before.values()) == sorted(
@@ -190,6 +192,8 @@ def test_an_index_with_the_ids_of_release_0_2_0_takes_its_corpus_again(client, t
     update(tmp_path, written(tmp_path, "old.jsonl", *old), text_field="abstract")
     for file in (tmp_path / "index" / ".inputs.json", *tmp_path.glob("index/*/readings.arrow")):
         file.unlink()
+    manifest = json.loads((file := tmp_path / "index" / "index.json").read_text())
+    file.write_text(json.dumps(manifest | {"format_version": 2, "analyser": "scientific"}))
     rows[:2] = (
         GULLS | {"cites": 2},
         rows[1] | {"abstract": (corrected := "Late budding spared the walnut groves.")},

@@ -86,7 +86,7 @@ def test_an_update_is_refused_if_another_has_ended_meanwhile(tmp_path):
     old = read_manifest(out := str(tmp_path / "index"))
     indexed(tmp_path, [paper(2)], replace=True)
     with pytest.raises(silversmith.SilversmithError, match="Another run has changed"):
-        publish.publish_index.function(out, old, old, segments.stored_segments(out, old), None)
+        publish.publish_index.function(out, old, old, segments.stored_segments(out, old), {})
     assert ranking(tmp_path).keys() == {"2"}
 
 
@@ -179,6 +179,9 @@ def test_the_default_adapts_even_to_one_paper_whatever_is_registered(retrieval, 
     shown = cli("retrieval", "search", tmp_path / "index", "narwhal").out
     assert "Model: best (adapted to the corpus) version " in shown
     (hit,) = silversmith.open_index(tmp_path / "index").search("narwhal")
-    assert hit.words == pytest.approx({"narwhal": hit.score})
+    assert (hit.words.keys(), sum(hit.words.values())) == (
+        {"narwhal", "(by meaning)"},
+        pytest.approx(hit.score),
+    )
     indexed(tmp_path, [], adapt=True)
     assert read_manifest(str(tmp_path / "index")).encoder == tiny_encoder

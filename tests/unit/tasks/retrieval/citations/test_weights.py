@@ -18,8 +18,8 @@ def queries_of(*kinds):
 
 
 def test_citations_count_only_as_far_as_uncited_papers_keep_their_ranks():
-    # The first kind needs a weight above 0.25, the second above 0.7, and the third one below 0.45.
-    cited = (50, 0.55, 1, 0, False), (500, 0.1, 1, 0, False)
+    # The first kind needs a weight above 0.27, the second above 0.7, and the third one below 0.45.
+    cited = (50, 0.53, 1, 0, False), (500, 0.1, 1, 0, False)
     start = CitationWeights(0, 0.5, 0.1)
     assert best_weights(queries_of(*cited, (50, 1, 0, 0.2 / 0.45, True)), start, [0]).words == 0.3
     assert best_weights(queries_of(*cited, (50, 1, 0, 0, True)), start, [0]).words == 0.8
