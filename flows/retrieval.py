@@ -257,7 +257,7 @@ def train_casper(
     """
     assert start.transformer is not None
     blueprint, split = casper.Blueprint.of(start.transformer, data.concepts, config), data.held_out.split
-    examples = casper.tokenise_triplets.submit(data.triplets, split, blueprint)
+    examples = casper.tokenise_triplets.submit(data.triplets, split, blueprint, config.training_length)
     model, pretraining = casper.initialise(data.held_out.sample, split, blueprint, config.seed), None
     if config.pretrains:
         texts = casper.tokenise_papers(data.papers, split, blueprint)

@@ -43,6 +43,7 @@ from silversmith.tasks.retrieval.config import (
 _FOR_WORKERS = Reads(on_workers=True)
 _DISTILBERT = "distilbert/distilbert-base-uncased"
 _MODELS = "best or fast, which adapt to the corpus; bm25; or a trained model's name, URI or folder."
+_PER_SOURCE, _MOST_TRIPLETS = 1_500_000, "The most triplets from each source."
 _ID_FIELD = "The column of the id. Without one, a paper is known by its DOI or its content."
 
 
@@ -82,7 +83,7 @@ class Triplets(Mining, Sampling):
     queries: Annotated[list[Url], _FOR_WORKERS] = setting(
         [], "Search logs (query, paper_id, relevance), or BEIR folders with a train split."
     )
-    per_source: Annotated[int, MINING_ONLY] = setting(1_500_000, "The most triplets from each source.", ge=1)
+    per_source: Annotated[int, MINING_ONLY] = setting(_PER_SOURCE, _MOST_TRIPLETS, ge=1)
 
 
 class SampleConfig(Sampling):
@@ -127,7 +128,7 @@ class MineConfig(Triplets):
     out: Annotated[Url, SHARD_FILES] = setting(..., "The folder for the triplets, as Parquet.")
 
 
-class TrainConfig(CasperTraining, Pretraining, EncoderShape, Triplets, Vocabulary):
+class TrainConfig(CasperTraining, Pretraining, Triplets, EncoderShape, Vocabulary):
     """The settings of `train`, which trains a retrieval model on papers, and registers it.
 
     The setting `head` chooses the kind of model. The values "table" and "blend" give dense encoders, while
@@ -138,7 +139,7 @@ class TrainConfig(CasperTraining, Pretraining, EncoderShape, Triplets, Vocabular
         >>> from silversmith.flows.retrieval import TrainConfig
         >>> config = TrainConfig(papers=["papers"], head="matcher", learning_rate=3e-5)
         >>> config.batch_size
-        16
+        32
     """
 
     eval: Annotated[Url | None, _FOR_WORKERS] = setting(
@@ -151,6 +152,9 @@ class TrainConfig(CasperTraining, Pretraining, EncoderShape, Triplets, Vocabular
     )
     triplets: Annotated[Url | None, _FOR_WORKERS] = setting(
         None, "The --out of `mine`, or rows of query, positive and negative."
+    )
+    per_source: Annotated[int, MINING_ONLY] = by_method(
+        "head", {"blend table": _PER_SOURCE, "matcher mlm": (8000, 8000, _PER_SOURCE)}, _MOST_TRIPLETS, ge=1
     )
     beta: float = by_method(
         "head",

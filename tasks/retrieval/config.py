@@ -5,6 +5,7 @@ from typing import Annotated, Literal, get_args
 from pydantic import Field
 
 from silversmith.tasks.common.config import (
+    BFLOAT16,
     FORMATS,
     NO_WORKBOOK,
     VALIDATION_STEPS,
@@ -128,24 +129,24 @@ class TripletTraining(Training):
 
     epochs: float = by_method(
         "head",
-        {"blend table": _STATIC_EPOCHS, "matcher mlm": (1, 1, 1000)},
+        {"blend table": _STATIC_EPOCHS, "matcher mlm": (1, 2, 1000)},
         "The most passes over the triplets.",
         gt=0,
     )
     max_steps: int | None = by_method(
         "head",
-        {"blend table": (100, 600, 150_000), "matcher mlm": (None, None, 150_000)},
+        {"blend table": (100, 600, 150_000), "matcher mlm": (None, 1000, 150_000)},
         "The most optimiser steps.",
         ge=1,
     )
     max_minutes: float | None = by_method(
         "head",
-        {"blend table": None, "matcher mlm": (0.3, 4, None)},
+        {"blend table": None, "matcher mlm": (0.3, 50, None)},
         "The most minutes of each training.",
         gt=0,
     )
     batch_size: int = by_method(
-        "head", {"blend table": _STATIC_BATCH_SIZE, "matcher mlm": (8, 16, 16)}, "Triplets in a batch.", ge=1
+        "head", {"blend table": _STATIC_BATCH_SIZE, "matcher mlm": (8, 32, 16)}, "Triplets in a batch.", ge=1
     )
     warmup: float = by_profile(
         0.06, 0.06, 0.04, "The share of the steps over which the learning rate rises.", ge=0, le=1
@@ -153,7 +154,7 @@ class TripletTraining(Training):
     validation_steps: int | None = by_profile(None, None, 2000, VALIDATION_STEPS, ge=1)
     validation_triplets: int = by_method(
         "head",
-        {"blend table": (100, 500, 2000), "matcher mlm": (16, 64, 2000)},
+        {"blend table": (100, 500, 2000), "matcher mlm": (16, 300, 2000)},
         "The most held-out triplets to validate on.",
         ge=1,
     )
@@ -174,11 +175,18 @@ class CasperTraining(TripletTraining):
     document_flops: Annotated[float, CASPER_ONLY] = setting(
         1e-4, "The weight of the FLOPS regulariser on documents.", ge=0
     )
-    learning_rate: Annotated[float, CASPER_ONLY] = setting(
-        2e-5, "The peak learning rate of the --encoder.", gt=0
+    training_length: Annotated[int | None, CASPER_ONLY] = by_profile(
+        64, 64, None, "The most tokens of a text in training, if that is to be fewer than --max-length.", ge=8
+    )
+    dropout: Annotated[bool, CASPER_ONLY] = by_profile(
+        False, False, True, "Train with the --encoder's dropout, which takes a fifth of a step on a CPU."
+    )
+    bfloat16: bool = by_method("head", {"blend table": False, "matcher mlm": (False, True, False)}, BFLOAT16)
+    learning_rate: Annotated[float, CASPER_ONLY] = by_profile(
+        1e-4, 1e-4, 2e-5, "The peak learning rate of the --encoder.", gt=0
     )
     head_learning_rate: Annotated[float, CASPER_ONLY] = by_profile(
-        1e-4, 1e-4, 2e-5, "The peak learning rate of the layers that the head adds.", gt=0
+        1e-3, 1e-3, 2e-5, "The peak learning rate of the layers that the head adds.", gt=0
     )
     # These three inherited settings are declared again to mark them as applying only to CASPER, the sparse
     # model. The training of static embeddings does not use them.

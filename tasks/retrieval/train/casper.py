@@ -94,9 +94,12 @@ def initialise(triplets: Shards, split: Split, blueprint: Blueprint, seed: int) 
 
 
 @step.per_shard(pa.schema(dict.fromkeys(ROLES, _IDS) | {"length": pa.int32(), "distinct": pa.int64()}))
-def tokenise_triplets(triplets: list[Row], split: Split, blueprint: Blueprint) -> Iterator[Row]:
+def tokenise_triplets(
+    triplets: list[Row], split: Split, blueprint: Blueprint, most: int | None
+) -> Iterator[Row]:
     """Convert each training triplet's texts to token ids, skipping the triplets held out for validation.
 
+    A text is cut to `most` tokens.
     The added column `distinct` is a hash of the positive's id. The batcher uses it to keep two triplets with
     the same positive out of one batch.
     """
@@ -106,6 +109,7 @@ def tokenise_triplets(triplets: list[Row], split: Split, blueprint: Blueprint) -
             drop("held out")
             continue
         ids = {role: tokenizer.ids(triplet[role]) for role in ROLES}
+        ids = {role: [*tokens[:-1][: most and most - 1], tokens[-1]] for role, tokens in ids.items()}
         yield ids | {
             "length": len(ids["positive"]),
             "distinct": int_hash(triplet["positive_id"]),
@@ -159,6 +163,9 @@ def train(
 ) -> Trained:
     """Train the model on tokenised triplets, and keep the checkpoint with the best validation MRR."""
     encoder, folder = _load_for_training(model, settings, device)
+    for module in encoder.network.modules():
+        if isinstance(module, torch.nn.Dropout) and not settings.dropout:
+            module.p = 0
     weights = LossWeights(
         settings.token_weight, settings.phrase_weight, settings.query_flops, settings.document_flops
     )
