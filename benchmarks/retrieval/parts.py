@@ -9,6 +9,7 @@ from pytrec_eval import RelevanceEvaluator
 import silversmith
 from silversmith.models.retrieval.encoders.static_loss import random_rows
 from silversmith.models.retrieval.index.embeddings import unit_rows
+from silversmith.models.retrieval.search.compounds import with_compounds
 from silversmith.models.retrieval.text import analyser
 from silversmith.tasks.retrieval.evaluate.beir import read_split
 from silversmith.tasks.retrieval.index.documents import passage_texts
@@ -55,7 +56,9 @@ class Parts:
         self.by_words = by_best(
             np.stack(
                 [
-                    collection.bm25_scores(collection.query_terms(analyser.stems(query)))
+                    collection.bm25_scores(
+                        collection.query_terms(analyser.stems(with_compounds(collection, query)))
+                    )
                     for query in self.queries
                 ]
             )

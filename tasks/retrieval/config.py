@@ -45,7 +45,7 @@ TRANSFORMER_ONLY = Only("head", "blend", "matcher", "mlm")
 
 # Defaults for training a model. `retrieval train` shares them with `retrieval index`, which can train a model
 # on the corpus that it is indexing.
-STATIC_WIDTH, STATIC_RATE, CROPS, DENSE_BETA, CONCEPT_GAIN = 256, 0.02, 1, 0.1, 0.25
+STATIC_WIDTH, STATIC_RATE, CROPS, DENSE_BETA, CONCEPT_GAIN = 256, 0.02, 1, 0.02, 0.25
 _STATIC_BATCH_SIZE, _STATIC_EPOCHS = 512, 30
 
 

@@ -1,7 +1,7 @@
 """Save and load the frozen, pretrained sentence encoder that a dense model combines with static embeddings.
 
-Most sentence encoders, including the default, only average their token states. Such an encoder is stored as a
-bare transformer, so that a search does not wait for sentence-transformers to be imported.
+Many sentence encoders only average their token states. Such an encoder is stored as a bare
+transformer, so that a search does not wait for sentence-transformers to be imported.
 """
 
 from collections.abc import Sequence

@@ -33,7 +33,8 @@ def with_compounds(collection: Collection, query: str) -> str:
     chunks = query.lower().split(maxsplit=_MOST_WORDS)
     if len(chunks) > _MOST_WORDS:
         return query
-    words = [word if word.isalpha() and word not in analyser.STOP_WORDS else "" for word in chunks]
+    bare = (chunk.strip('"“”„?') for chunk in chunks)
+    words = [word if word.isalpha() and word not in analyser.STOP_WORDS else "" for word in bare]
     joined = [first + second for first, second in pairwise(words) if first and second]
     unknown = (
         word for word in words if 0 < len(word) <= _LONGEST_COMPOUND and not _is_indexed(collection, word)

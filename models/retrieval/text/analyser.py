@@ -31,6 +31,7 @@ STOP_WORDS = frozenset(
 _NEVER_ACRONYMS = frozenset({"AND", "THE", "FOR", "NOT", "BUT", "OF", "IN"})
 _LONGEST_ACRONYM = 5
 _MAX_CACHED_CHUNKS = 500_000
+_DIGITS = {digit: digit for digit in "123456789"} | AMBIGUOUS_NUMERALS
 
 _GREEK_NAMES = {letter: name for name, letter in GREEK.items()}
 # Matches one or two Greek letters used as a symbol, as in TGFβ, which are then spelled out ("beta"). Three or
@@ -193,13 +194,29 @@ def chunk_stems(chunk: str) -> list[str]:
     return _STEMS[chunk].split()
 
 
+def _numbered_words(text_chunks: list[str], each: list[str]) -> list[str]:
+    """Join each one-digit number to the word before it, so that "type II" and "type 2" both give "type2".
+
+    `each` has the stems of each chunk.
+    """
+    if _DIGITS.keys().isdisjoint(each):
+        return []
+    pairs = zip(text_chunks, each, each[1:], strict=False)
+    return [
+        word.lower() + _DIGITS[after]
+        for word, stem, after in pairs
+        if after in _DIGITS and stem and word.isalpha()
+    ]
+
+
 def stems(text: str) -> str:
     """Return the text's stems, separated by spaces: "IL-17 levels" gives "il 17 level il17".
 
     Extra spellings such as "il17" go at the end, so that the other stems stay adjacent for phrase matching.
     """
     text_chunks = chunks(text)
-    return " ".join([*_STEMS.of(text_chunks), *_VARIANTS.of(text_chunks)])
+    each = list(map(_STEMS.__getitem__, text_chunks))
+    return " ".join([*filter(None, each), *_VARIANTS.of(text_chunks), *_numbered_words(text_chunks, each)])
 
 
 def phrase_stems(text: str) -> str:
@@ -222,5 +239,7 @@ def located_stems(plain_text: str) -> Iterator[tuple[Span, str]]:
 
 def spellings(text: str) -> dict[str, str]:
     """Map each stem to the first word of the text that has that stem."""
-    terms = [term for chunk in chunks(text) for term in _chunk_terms(chunk)]
-    return {term.stem: term.word for term in reversed(terms)}
+    text_chunks = chunks(text)
+    terms = [term for chunk in text_chunks for term in _chunk_terms(chunk)]
+    numbered = _numbered_words(text_chunks, list(map(_STEMS.__getitem__, text_chunks)))
+    return {word: word for word in numbered} | {term.stem: term.word for term in reversed(terms)}

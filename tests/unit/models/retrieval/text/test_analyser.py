@@ -61,6 +61,7 @@ def test_a_text_has_every_stem_of_another_spelling(asked, written):
         ("AS lesions", "lesions as such"),
         ("AIDS", "hearing aids"),
         ("class II", "class III"),
+        ("class 2", "class I, in 2 forms"),
         ("four", "for"),
         ("poet", "pet"),
         ("timbre", "timber"),
