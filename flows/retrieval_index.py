@@ -107,16 +107,21 @@ def wanted_manifest(config: IndexConfig, old: Manifest | None, choice: ModelChoi
 
 
 def checked_changes(
-    entries: Shards, old: Manifest | None, origin: update_guard.Origin, config: IndexConfig
+    entries: Shards, old: Manifest | None, origin: update_guard.Origin, config: IndexConfig, citing: list[str]
 ) -> Changes:
     """Compare the input documents (`entries`) with the index, and return which to add, change and remove.
 
     Two likely mistakes raise an error, unless the user gave `--replace`. One is a new document that has the
     id of a different, indexed document. The other is an incomplete input, which would remove documents from
-    the index.
+    the index. `citing` has the ids given to `--remove` that the index may know only as citing papers.
     """
+    if config.corpus and not (entries.count or config.add):
+        raise SilversmithError(
+            "The corpus has citations, but no title or text. Give the papers' own file too, or --add to "
+            "bring the citations to an index that has the papers."
+        )
     stored, keep_others = stored_segments(config.out, old), config.add or not config.corpus
-    changes = find_changes(entries, stored, keep_others, config.remove, not config.replace)
+    changes = find_changes(entries, stored, keep_others, config.remove, not config.replace, citing)
     if not old or config.replace:
         return changes
     if config.add:
@@ -127,16 +132,19 @@ def checked_changes(
     return changes
 
 
-def stored_citations(config: IndexConfig, old: Manifest | None, changes: Changes) -> StoredCitations:
-    """Return the citations that the index has, and which of them this update drops.
+def stored_citations(config: IndexConfig, old: Manifest | None) -> StoredCitations:
+    """Return the citations that the index has, and how this update treats them.
 
-    A paper's citations go with the paper. They stay if the corpus merely has none for it, unless the user
-    gave `--replace` with a whole corpus.
+    `--add` only adds to them. A whole corpus replaces those of each paper that it has citations for, and with
+    `--replace` all of them.
     """
     name = old and old.citations_folder
-    folder = Folder(f"{absolute(config.out)}/{name}", name.removeprefix("citations-")) if name else None
-    lost = sorted({*changes.gone, *config.remove, *filter(None, map(normal_doi, config.remove))})
-    return StoredCitations(folder, lost, stay=config.add or not (config.replace and config.corpus))
+    return StoredCitations(
+        Folder(f"{absolute(config.out)}/{name}", name.removeprefix("citations-")) if name else None,
+        removed=sorted({*config.remove, *filter(None, map(normal_doi, config.remove))}),
+        stay=config.add or not (config.replace and config.corpus),
+        are_extended=config.add and not config.replace,
+    )
 
 
 @pipeline_flow("retrieval")
@@ -165,7 +173,8 @@ def index(config: IndexConfig) -> Outcome:
 
     request = corpus_request(request_for(config), config.title_field, choice.is_neural)
     corpus = read_corpus(config.corpus, request, config.max_rejects, wanted.citations)
-    changes = checked_changes(corpus.entries, old, origin, config)
+    stored = stored_citations(config, old if wanted.citations else None)
+    changes = checked_changes(corpus.entries, old, origin, config, stored.removed_papers())
     plan = plan_update(changes, old, old_choice, wanted, choice, config.adapt)
 
     choice = adapt_if_needed(plan.choice, plan.entries, wanted.encoder, device)
@@ -174,8 +183,7 @@ def index(config: IndexConfig) -> Outcome:
     segments = [*plan.kept, *invert(encoded, encoder, wanted.prune)]
     fields = field_types(segments)
 
-    stored = stored_citations(config, old if wanted.citations else None, changes)
-    citations = updated_citations(corpus.citations, stored, encoder, device)
+    citations = updated_citations(corpus.citations, replace(stored, lost=changes.lost), encoder, device)
     ranker = Ranker(encoder, choice.scoring or NO_MODEL, stored.weights if choice == old_choice else None)
     linked = link_citations(citations, segments, ranker, device) if citations.count else None
 

@@ -253,7 +253,7 @@ class Citing(WritesPage, OnDevice, Decodes):
     index: Annotated[Url, Reads("index")] = setting(..., "The folder of the index to suggest papers from.")
     top_k: int = setting(3, "The most papers for a sentence.", ge=1, le=100)
     where: list[str] = setting([], 'Conditions on the fields, such as "year>=2020".')
-    bibtex: Annotated[Url | None, Writes()] = setting(None, "A new .bib file for the suggested papers.")
+    bibtex: Annotated[Url | None, Writes()] = setting(None, "The .bib file to add the suggested papers to.")
     out: RowsFile = setting(None, f"The file for a row for each suggestion: {FORMATS}.")
 
 

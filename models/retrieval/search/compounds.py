@@ -1,7 +1,5 @@
 """Match a compound that a query and a document write differently: "waste water" and "wastewater"."""
 
-from itertools import pairwise
-
 from silversmith.models.retrieval.index.collection import Collection
 from silversmith.models.retrieval.search.phrase_match import phrase_mask
 from silversmith.models.retrieval.text import analyser
@@ -33,9 +31,10 @@ def with_compounds(collection: Collection, query: str) -> str:
     chunks = query.lower().split(maxsplit=_MOST_WORDS)
     if len(chunks) > _MOST_WORDS:
         return query
-    bare = (chunk.strip('"“”„?') for chunk in chunks)
+    bare = (chunk.strip('"“”„()?.,;:') for chunk in chunks)
     words = [word if word.isalpha() and word not in analyser.STOP_WORDS else "" for word in bare]
-    joined = [first + second for first, second in pairwise(words) if first and second]
+    pairs = zip(chunks, words, words[1:], strict=False)
+    joined = [first + second for chunk, first, second in pairs if first and second and chunk[-1].isalpha()]
     unknown = (
         word for word in words if 0 < len(word) <= _LONGEST_COMPOUND and not _is_indexed(collection, word)
     )

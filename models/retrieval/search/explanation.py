@@ -4,6 +4,7 @@ A word is credited by itself only if the document has it, and a concept only if 
 for that concept. The rest of the score is listed under the names in brackets below.
 """
 
+import re
 from collections import defaultdict
 from functools import cached_property
 
@@ -23,7 +24,7 @@ BY_CITATIONS, BY_FUNCTION_WORDS = "(citations)", "(function words)"
 
 def is_function_word(word: str) -> bool:
     """Return whether a word is such as "which" or "does". The "D" of "vitamin D" and "US" are not."""
-    return len(word) > 1 and word != "us" and word in FUNCTION_WORDS
+    return (len(word) > 1 or word == "i") and word != "us" and word in FUNCTION_WORDS
 
 
 class Explanation:
@@ -46,7 +47,11 @@ class Explanation:
     def _has_word(self, word: str) -> bool:
         if word.startswith("##"):  # A sparse model's piece of a word.
             return word[2:] in with_title(self.row["title"], self.row["text"]).lower()
-        return self.stems.issuperset(analyser.chunk_stems(word))
+        spellings = (
+            analyser.phrase_stems(word).split(),
+            analyser.phrase_stems(re.sub("[- ]", "", word)).split(),
+        )
+        return any(map(self.stems.issuperset, spellings))
 
     def _has_concept(self, concept: str) -> bool:
         """Apply the test of `--concept`: the model finds the concept in the document, or it is named."""

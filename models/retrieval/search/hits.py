@@ -151,12 +151,28 @@ class Explainer:
             citations.table["text"][row].as_py(), citations.table["citing"][row].as_py(), title
         )
 
+    def _missing_weight(self, stems: set[str]) -> float:
+        """Add up the weights of the query's words that a document with these stems lacks in any spelling."""
+        # These are such as "non-linear" for the query's "non" and "linear", or "waste" for its "wastewater".
+        others = [
+            self.spellings[stem].lower()
+            for stem in stems & self.stem_weights.keys() - self.content_weights.keys()
+        ]
+        lacking = {
+            self.spellings[stem]: weight for stem, weight in self.content_weights.items() if stem not in stems
+        }
+        return sum(
+            weight
+            for word, weight in lacking.items()
+            if not any(word in other or other in word for other in others)
+        )
+
     def _is_weak(self, explanation: Explanation, cited_as: CitingSentence | None) -> bool:
         """Return whether a document has few of the query's words, and is not near to it in meaning either."""
         stems = explanation.stems.union(analyser.stems(cited_as.text).split() if cited_as else ())
-        missing = sum(weight for stem, weight in self.content_weights.items() if stem not in stems)
+        missing = self._missing_weight(stems)
         if self.query.is_like or not missing:
-            return False
+            return not (self.query.is_like or self.content_weights)
         coverage, vector = 1 - missing / sum(self.content_weights.values()), self.query.vector
         if isinstance(vector, DenseQuery) and 0 < vector.concept_floor < 1:
             return bool(coverage + explanation.passage_scores.max() / vector.concept_floor < _GOOD_SUM)

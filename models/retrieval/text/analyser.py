@@ -9,14 +9,15 @@ A text is analysed one chunk at a time, where a chunk is a run of characters bet
 import re
 import threading
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
 from Stemmer import Stemmer
 
-from silversmith.models.retrieval.text.word_forms import AMBIGUOUS_NUMERALS, normal_form
+from silversmith.models.retrieval.text.word_forms import NUMERALS, normal_form
+from silversmith.models.text.function_words import FUNCTION_WORDS
 from silversmith.models.text.markup import DOUBTFUL_HYPHEN, GREEK, plain
 from silversmith.models.text.spans import Span
 
@@ -31,7 +32,7 @@ STOP_WORDS = frozenset(
 _NEVER_ACRONYMS = frozenset({"AND", "THE", "FOR", "NOT", "BUT", "OF", "IN"})
 _LONGEST_ACRONYM = 5
 _MAX_CACHED_CHUNKS = 500_000
-_DIGITS = {digit: digit for digit in "123456789"} | AMBIGUOUS_NUMERALS
+_SMALL_NUMBERS = {number: number for number in NUMERALS.values()} | NUMERALS
 
 _GREEK_NAMES = {letter: name for name, letter in GREEK.items()}
 # Matches one or two Greek letters used as a symbol, as in TGFβ, which are then spelled out ("beta"). Three or
@@ -51,7 +52,7 @@ _IGNORED = re.compile(r"['’][sSt]\b|\b(?:e\.g|i\.e)\b")
 # U.S., Ph.D. or i.i.d., up to the last letter.
 _DOTTED_ACRONYM = re.compile(r"\b(?:[A-Z][a-z]?|[a-z])(?:\.(?:[A-Z][a-z]?|[a-z]))+\b")
 # A hyphen at the end of a line, in a text whose line breaks have become spaces: "hiber- nation".
-_HYPHEN_AND_SPACE = re.compile(r"- (?<=[a-z]{2}- )(?!(?:and|or|to|vs)\b)(?=[a-z]{2})")
+HYPHEN_AND_SPACE = re.compile(r"- (?<=[a-z]{2}- )(?!(?:and|or|to|vs)\b)(?=[a-z]{2})")
 # `_COMPOUND` matches a word that may have hyphens and digits, such as "IL-17a". `_PART` splits it into runs
 # of letters and of digits: "IL", "17" and "a".
 _COMPOUND = re.compile(r"[^\W_]+(?:(?:[-‐–−]+|(?<=\d)\.(?=\d))[^\W_]+)*(?:\+\+|#)?")
@@ -117,19 +118,27 @@ def _truecased(text: str) -> str:
 def _word_terms(word: str) -> Iterator[Term]:
     """Yield the index terms for one word. Usually the only term is the word's stem.
 
-    An acronym that stemming changes is also indexed unstemmed, so "AIDS" gives "aid" and "AIDS". A stop word
+    An acronym that stemming changes, or that spells a function word, is also indexed in capitals. So "AIDS"
+    gives "aid" and "AIDS", and "WHO" gives "who" and "WHO". A stop word
     is indexed only when written as a short acronym, such as "NO" (nitric oxide).
     """
     lower = word.lower()
     is_acronym = word.isupper() and len(word) <= _LONGEST_ACRONYM and word not in _NEVER_ACRONYMS
     if lower not in STOP_WORDS:
         yield Term(lower, stem := _stem(lower))
-        if lower in AMBIGUOUS_NUMERALS:
-            yield Term(lower, AMBIGUOUS_NUMERALS[lower], is_variant=True)
-        elif is_acronym and stem != lower and not stem.isdigit():
+        if is_acronym and (stem != lower or lower in FUNCTION_WORDS) and len(word) > 1 and not stem.isdigit():
             yield Term(word, word, is_variant=True)
     elif is_acronym and len(word) < 4:
         yield Term(word, word)
+
+
+def _closed_parts(compound: str, parts: list[str]) -> Iterator[Sequence[str]]:
+    """Yield the runs of a compound's parts that may also be written as one word: "on-line", or "IL-17"."""
+    for pair in pairwise(parts):
+        if pair[0].isalpha() and (len(parts) == 2 or STOP_WORDS.isdisjoint(pair)):
+            yield pair
+    if len(parts) > 2 and compound.count(DOUBTFUL_HYPHEN) == len(parts) - 1:
+        yield parts
 
 
 # Indexing analyses each new word twice in a row: once for stems, and once for extra spellings such as "il17"
@@ -147,9 +156,10 @@ def _chunk_terms(chunk: str) -> list[Term]:
         parts = _PART.findall(compound)
         for part in parts:
             terms += _word_terms(part)
-        for first, second in pairwise(parts):
-            if first.isalpha():
-                terms.append(Term(joined := (first + second).lower(), _stem(joined), is_variant=True))
+        terms += (
+            Term("-".join(some), _stem("".join(some).lower()), True)
+            for some in _closed_parts(compound, parts)
+        )
     return terms
 
 
@@ -178,7 +188,7 @@ _STEMS, _VARIANTS = _StemCache(of_variants=False), _StemCache(of_variants=True)
 
 def searchable(text: str) -> str:
     """Return the text without markup, and with `DOUBTFUL_HYPHEN` in each word broken at a line's end."""
-    return _HYPHEN_AND_SPACE.sub(DOUBTFUL_HYPHEN, plain(text))
+    return HYPHEN_AND_SPACE.sub(DOUBTFUL_HYPHEN, plain(text))
 
 
 def chunks(text: str) -> list[str]:
@@ -194,18 +204,17 @@ def chunk_stems(chunk: str) -> list[str]:
     return _STEMS[chunk].split()
 
 
-def _numbered_words(text_chunks: list[str], each: list[str]) -> list[str]:
-    """Join each one-digit number to the word before it, so that "type II" and "type 2" both give "type2".
+def _numbered_words(text_chunks: list[str], each: list[str]) -> list[Term]:
+    """Join each small number to the word before it, so that "type II" and "type 2" both give "type2".
 
     `each` has the stems of each chunk.
     """
-    if _DIGITS.keys().isdisjoint(each):
+    if _SMALL_NUMBERS.keys().isdisjoint(each):
         return []
-    pairs = zip(text_chunks, each, each[1:], strict=False)
     return [
-        word.lower() + _DIGITS[after]
-        for word, stem, after in pairs
-        if after in _DIGITS and stem and word.isalpha()
+        Term(f"{word} {_SMALL_NUMBERS[after]}", word.lower() + _SMALL_NUMBERS[after], is_variant=True)
+        for word, after in zip(text_chunks, each[1:], strict=False)
+        if after in _SMALL_NUMBERS and word.isalpha() and word.lower() not in FUNCTION_WORDS
     ]
 
 
@@ -216,7 +225,8 @@ def stems(text: str) -> str:
     """
     text_chunks = chunks(text)
     each = list(map(_STEMS.__getitem__, text_chunks))
-    return " ".join([*filter(None, each), *_VARIANTS.of(text_chunks), *_numbered_words(text_chunks, each)])
+    numbered = (term.stem for term in _numbered_words(text_chunks, each))
+    return " ".join([*filter(None, each), *_VARIANTS.of(text_chunks), *numbered])
 
 
 def phrase_stems(text: str) -> str:
@@ -241,5 +251,5 @@ def spellings(text: str) -> dict[str, str]:
     """Map each stem to the first word of the text that has that stem."""
     text_chunks = chunks(text)
     terms = [term for chunk in text_chunks for term in _chunk_terms(chunk)]
-    numbered = _numbered_words(text_chunks, list(map(_STEMS.__getitem__, text_chunks)))
-    return {word: word for word in numbered} | {term.stem: term.word for term in reversed(terms)}
+    terms += _numbered_words(text_chunks, list(map(_STEMS.__getitem__, text_chunks)))
+    return {term.stem: term.word for term in reversed(terms)}

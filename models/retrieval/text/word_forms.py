@@ -10,16 +10,16 @@ import re
 _SPELLINGS = [
     # tumour, behavioural. The earlier vowel rules out "four" and "source".
     (r"([aeiou][^aeiou]{1,3}i?)our(?![cgnt]|se)", r"\1or"),
-    # anaemia, paediatric, haem. A final "ae" is a plural, and "aero" is American too.
-    (r"(?:(?<=h)|(?<=\w\w)|(?=\w{6}))ae(?=[^r])", "e"),
-    # oedema, foetal, coeliac, diarrhoea, apnoea, amoeba, homoeostasis
-    (r"\boe(?=\w{3})|(?<=\bf)oe(?=t)|(?<=\bc)oe(?=l)|(?<=m)oe(?=[bo])|(?:(?<=rrh)|(?<=pn))oe", "e"),
+    # anaemia, haem, faecal, aetiology. A final "ae" is a plural, and "aero" and "Michael" are American too.
+    (r"(?:(?<=[cfhp])|(?<=\w\w)|\b(?=\w{6}))ae(?=[^lr])", "e"),
+    # oesophagus, lymphoedema, foetal, coeliac, amoeba, homoeostasis, diarrhoea, apnoea
+    (r"\boe(?=\w{3})|oe(?=dem)|(?<=\bf)oe(?=t)|(?<=\bc)oe(?=l)|(?<=m)oe(?=[bo])|(?:(?<=rrh)|(?<=pn))oe", "e"),
     # randomised, analyse. In "supervise", "precise", "comprise", "compromise", "appraise" and "otherwise",
     # "ise" belongs to the root.
-    (r"(?<=\w{3})(?<!pr[eo])((?:[bdglmnst]|(?<!p)r|ic)i|ly)s(?=(?:e[dsr]?|ers|ing|ations?|able)$)", r"\1z"),
-    # centre, fibres, centred
-    (r"(?<=\w\w)(?<!tim)([bt])r(?:e(?=s?$)|(?=ed$|ing$))", r"\1er"),
-    (r"(?<=al|ol)ogue(?=s?$)", "og"),
+    (r"(?<=\w\w)(?<!pr[eo])((?:[bdglmnst]|(?<!p)r|ic)i|ly)s(?=(?:e[dsr]?|ers|ing|ation\w*|ab\w+)$)", r"\1z"),
+    # centre, fibres
+    (r"(?<=\w\w)(?<!tim)([bt])re(?=s?$)", r"\1er"),
+    (r"(?<=al|ol)ogu(?:e(?=s?$)|(?=ed$|ing$))", "og"),
     (r"(?<=def|off|lic)ence", "ense"),
     (r"(?<=gram)me(?=s?$)", ""),
     (r"sulph", "sulf"),
@@ -29,12 +29,15 @@ _IRREGULAR_SPELLINGS = {
     "ageing": "aging",
     "aluminium": "aluminum",
     "artefact": "artifact",
+    "centr(?=ed|ing)": "center",
     "grey": "gray",
     "haem$": "heme",
+    "judgement": "judgment",
     "leuco": "leuko",
-    "manoeuv": "maneuv",
+    "manoeuvr(?:e(?!d))?": "maneuver",
     "mould": "mold",
     "plough": "plow",
+    "practis": "practic",
     "sceptic": "skeptic",
 }
 _RULES = [
@@ -42,12 +45,15 @@ _RULES = [
     *((re.compile(pattern), replacement) for pattern, replacement in _SPELLINGS),
 ]
 _ANY_RULE = re.compile("|".join(pattern.pattern for pattern, _ in _RULES))
-# The endings of irregular plurals: larvae, fungi, criteria, matrices, analyses, calves, women, mice, teeth.
-_PLURAL_ENDING = re.compile(r"(?:\w\w(?:ae|i|as?|ices|[aeoy]ses|[il]ves)|men|\b[lm]ice|ee(?:t|th|se)|dren)$")
+# The endings of irregular plurals: larvae, fungi, criteria, matrices, analyses, wolves, women, mice, teeth.
+_PLURAL_ENDING = re.compile(r"(?:\w\w(?:ae|i|a|ices|[aeioy]ses|[il]ves)|men|\b[lm]ice|ee(?:t|th|se)|dren)$")
+# The dictionary has these as plurals of "colon", "opus" and so on, but they are words in their own right.
+_NOT_PLURALS = frozenset("agenda capita cola cornea data gemini maria media opera stamina trivia".split())
 
-_NUMERALS = {"i": "1", "ii": "2", "iii": "3", "vii": "7", "viii": "8", "xii": "12", "xiii": "13"}
-# These numerals are also abbreviations and names, so the analyser indexes both the letters and the number.
-AMBIGUOUS_NUMERALS = {"iv": "4", "vi": "6", "ix": "9", "xi": "11"}
+_ROMAN = "i ii iii iv v vi vii viii ix x xi xii xiii xiv xv xvi xvii xviii xix xx".split()
+NUMERALS = {numeral: str(number) for number, numeral in enumerate(_ROMAN, 1)}
+# These are also letters, abbreviations and names. They are numerals only after a word, as in "stage IV".
+_AMBIGUOUS_NUMERALS = frozenset({"i", "iv", "v", "vi", "ix", "x", "xi"})
 
 
 def american(word: str) -> str:
@@ -59,17 +65,17 @@ def american(word: str) -> str:
 
 
 def _singular(word: str) -> str:
-    if not _PLURAL_ENDING.search(word):
+    if word in _NOT_PLURALS or not _PLURAL_ENDING.search(word):
         return word
     # The dictionary takes a quarter of a second to load, which most searches from the shell are spared.
     from simplemma import lemmatize
 
-    # "Cornea" is in the dictionary as a plural, so "corneas" has to go where it goes.
-    plural = word[:-1] if word.endswith("as") else word
-    lemma = lemmatize(plural, lang="en").lower()
-    return lemma if lemma.isalpha() and lemma != plural else word
+    lemma = lemmatize(word, lang="en").lower()
+    return lemma if lemma.isalpha() else word
 
 
 def normal_form(word: str) -> str:
     """Return the form of a lower-case word that is given to the stemmer."""
-    return _NUMERALS.get(word) or american(_singular(word))
+    if word in NUMERALS:
+        return word if word in _AMBIGUOUS_NUMERALS else NUMERALS[word]
+    return american(_singular(word))

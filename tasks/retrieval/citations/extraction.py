@@ -11,7 +11,7 @@ from silversmith.models.retrieval.text.doi import normal_doi
 from silversmith.tasks.common.dataset.scan import scan
 from silversmith.tasks.retrieval.data.paper_ids import as_id
 from silversmith.tasks.retrieval.data.schemas import CITATIONS
-from silversmith.tasks.retrieval.frieren.citations import citing_sentences
+from silversmith.tasks.retrieval.frieren.citations import citing_sentences, context_query
 
 # A row is a citing sentence, or, if `text` is null, a paper's reference list. `anchors` has, for each id in
 # `cited`, the stems just before its citation marker. `encoded_by` identifies the model that made `vector`.
@@ -48,7 +48,8 @@ def _passage_rows(citing: str, passage: Row) -> Iterator[Row]:
     sentences = list(citing_sentences(passage["text"], passage.get("marks", [])))
     if "cites" in passage:
         # Semantic Scholar says which paper a passage cites, but not at which marker.
-        sentences = [(text, [([passage["cites"]], "")]) for text, _ in sentences]
+        texts = [text for text, _ in sentences] or [context_query(passage["text"])]
+        sentences = [(text, [([passage["cites"]], "")]) for text in texts]
     for text, groups in sentences:
         if text:
             yield from _row(citing, text, ((paper, anchor) for cited, anchor in groups for paper in cited))

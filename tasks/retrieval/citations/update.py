@@ -23,13 +23,24 @@ class StoredCitations:
 
     Attributes:
         folder: Their folder, or None if the index has none.
-        lost: The ids of the papers that the update takes out, whose citations go with them.
+        lost: The ids of the papers that the update drops or overwrites, whose stored citations go with them.
+        removed: The ids given to --remove, whose citations in the corpus are left out too.
         stay: Whether a paper keeps its citations if the corpus has none for it.
+        are_extended: Whether a paper keeps them beside those that the corpus has for it.
     """
 
     folder: Folder | None = None
     lost: Sequence[str] = ()
+    removed: Sequence[str] = ()
     stay: bool = True
+    are_extended: bool = False
+
+    def removed_papers(self) -> list[str]:
+        """Return those of the `removed` ids that have citations here, and perhaps no document."""
+        citing = (
+            open_table(self.folder.local() / TABLE_FILE)["citing"] if self.folder and self.removed else None
+        )
+        return sorted(set(citing.unique().to_pylist()) & set(self.removed)) if citing else []
 
     @property
     def weights(self) -> CitationWeights | None:
@@ -71,10 +82,17 @@ def merge_citations(fresh: Shards, stored: StoredCitations, shard_rows: int) -> 
     """Return the citations of the updated index. A sentence that the index has keeps its vector."""
     old = open_table(stored.folder.local() / TABLE_FILE).to_pylist() if stored.folder else []
     encoded = {row["text"]: {name: row[name] for name in ("vector", "encoded_by")} for row in old}
-    new, lost = [row | encoded.get(row["text"], {}) for row in fresh.rows()], set(stored.lost)
-    replaced = set(map(_source, new))
-    rows = [*new, *(row for row in old if stored.stay and _source(row) not in replaced)]
-    kept = [row for row in rows if row["citing"] not in lost]
+    new = [row | encoded.get(row["text"], {}) for row in fresh.rows()]
+    replaced, lost, removed = (
+        set() if stored.are_extended else set(map(_source, new)),
+        set(stored.lost),
+        set(stored.removed),
+    )
+    staying = (
+        row for row in old if stored.stay and _source(row) not in replaced and row["citing"] not in lost
+    )
+    rows = [*new, *staying]
+    kept = [row for row in rows if row["citing"] not in removed]
     drop("from a removed paper", len(rows) - len(kept))
     table = pa.Table.from_pylist(_merged(kept), CITATION)
     drop("listed twice", len(kept) - len(table))

@@ -1,6 +1,8 @@
 """Link the citations to an index's documents, and write the files that `Citations` opens."""
 
+import json
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +18,7 @@ from silversmith.models.retrieval.index.postings import Postings
 from silversmith.models.retrieval.index.term_keys import positions_in
 from silversmith.models.retrieval.search import bm25
 from silversmith.models.retrieval.text.doi import normal_doi
+from silversmith.tasks.retrieval.data.paper_ids import doi_of
 from silversmith.tasks.retrieval.index.segment_writer import batch_postings, merge_postings
 
 # BM25's constants for a document's text extended with its citing sentences. A word that many sentences repeat
@@ -37,18 +40,29 @@ class Links(NamedTuple):
 
 
 def document_numbers(ids: pa.ChunkedArray, collection: Collection) -> np.ndarray:
-    """Return the number of the live document with each id, or -1. A DOI may be in any spelling."""
-    live = np.flatnonzero(collection.live)
-    known = pa.array([normal_doi(paper) or paper for paper in collection.ids[live]], pa.string())
-    wanted = pa.array([normal_doi(paper) or paper for paper in ids.to_pylist()], pa.string())
-    return np.append(live, -1)[pc.index_in(wanted, known).fill_null(-1).to_numpy()]
+    """Return the number of the live document with each id or DOI, or -1. A DOI may be in any spelling."""
+    live = np.flatnonzero(collection.live).tolist()
+    numbers = {
+        normal_doi(paper) or paper: number for number, paper in zip(live, collection.ids[live], strict=True)
+    }
+    wanted = [normal_doi(paper) or paper for paper in ids.to_pylist()]
+    if any(paper not in numbers and normal_doi(paper) for paper in wanted):
+        records = chain.from_iterable(
+            segment.table["fields"].filter(segment.live) for segment in collection.segments
+        )
+        numbers = {
+            doi_of(json.loads(record.as_py())): at for at, record in zip(live, records, strict=True)
+        } | numbers
+    return np.array([numbers.get(paper, -1) for paper in wanted], np.int64)
 
 
 def links_of(table: pa.Table, collection: Collection) -> Links:
     """Find the indexed documents that the rows of a `CITATION` table cite."""
     documents = document_numbers(pc.list_flatten(table["cited"]), collection)
     rows = pc.list_parent_indices(table["cited"]).to_numpy()
-    order = np.argsort(documents, kind="stable")[np.count_nonzero(documents < 0) :]
+    # A row may name one paper twice, by its id and by its DOI.
+    _, order = np.unique(documents * len(table) + rows, return_index=True)
+    order = order[documents[order] >= 0]
     return Links(
         documents[order], rows[order], pc.list_flatten(table["anchors"]).take(order).combine_chunks()
     )

@@ -11,28 +11,37 @@ import bibtexparser
 from bibtexparser.model import Block, Entry, Field
 from pylatexenc.latexencode import UnicodeToLatexEncoder
 
+from silversmith.errors import SilversmithError
 from silversmith.infra import storage
-from silversmith.infra.urls import absolute
+from silversmith.infra.urls import absolute, redact
+from silversmith.models.retrieval.index.cells import flattened
 from silversmith.models.retrieval.search.hits import Hit
 from silversmith.models.retrieval.text.doi import normal_doi
 from silversmith.models.text.function_words import FUNCTION_WORDS
 from silversmith.models.text.markup import plain
-from silversmith.tasks.common.readers import columns, decoding
-from silversmith.tasks.common.readers.discovery import find_files
+from silversmith.tasks.common.readers import columns
+from silversmith.tasks.retrieval.cite.authors import author_names
 from silversmith.tasks.retrieval.data.paper_ids import alphanumerics, doi_of
 
 # The columns of a paper's record that give each field of its entry, in order of priority.
 _COLUMNS = {
-    "author": ("authors", "author_full_names", "author_string", "au"),
+    "author": ("authors", "author_full_names", "author_string", "au", "authorships"),
     "year": ("publication_year", "pub_year", "py", "date", "published"),
-    "journal": ("journal_name", "publication_title", "source_title", "container_title"),
+    "journal": (
+        "journal_name",
+        "publication_title",
+        "source_title",
+        "container_title",
+        "primary_location.source.display_name",
+    ),
     "booktitle": ("venue",),
-    "volume": (),
+    "volume": ("journal.volume", "biblio.volume"),
     "number": ("issue",),
-    "pages": (),
+    "pages": ("journal.pages",),
     "publisher": (),
     "url": (),
 }
+_ENTRY_KEY = re.compile(r"@\w+\s*[{(]\s*([^,\s]+)")
 _LATEX = UnicodeToLatexEncoder(unknown_char_policy="keep", unknown_char_warning=False)
 _ADDRESS_CHARACTERS = "/:?#[]@!$&'()*+,;=%<>"
 
@@ -42,41 +51,35 @@ def _value(fields: Mapping[str, Any], name: str) -> Any:
     return next((fields[found] for found in column.matches(list(fields)) if fields[found]), None)
 
 
-def _name(author: Any) -> str:
-    """Return an author's name, which S2ORC and CSL give in parts."""
-    if not isinstance(author, dict):
-        return str(author).strip()
-    family = author.get("last") or author.get("family") or author.get("name") or ""
-    given = [author.get("first") or author.get("given"), *(author.get("middle") or [])]
-    return ", ".join(filter(None, (family, " ".join(filter(None, given)))))
-
-
-def _authors(value: Any) -> list[str]:
-    if isinstance(value, str):
-        names = re.split(r";| and ", value)
-        # "Ek A, Ode B" lists two authors, and "Ek, Anna" one.
-        parts = value.split(",")
-        value = parts if len(names) == 1 and all(len(part.split()) > 1 for part in parts) else names
-    return list(filter(None, map(_name, value if isinstance(value, list) else [value])))
+def _latex(text: Any) -> str:
+    return _LATEX.unicode_to_latex(plain(str(text)))
 
 
 def _fields(hit: Hit) -> dict[str, str]:
     """Return the fields of a hit's entry, as LaTeX. The title is in braces, so that its capitals are kept."""
-    values = {name: value for name in _COLUMNS if (value := _value(hit.fields, name))}
-    values["author"] = " and ".join(_authors(values.get("author", [])))
-    values["year"] = "".join(re.findall(r"\b\d{4}\b", str(values.get("year")))[:1])
-    addresses = {"doi": doi_of(hit.fields) or normal_doi(hit.id), "url": values.pop("url", None)}
-    scalars = {name: value for name, value in values.items() if value and not isinstance(value, dict | list)}
-    return {
-        "title": f"{{{_LATEX.unicode_to_latex(hit.title)}}}",
-        **{name: _LATEX.unicode_to_latex(plain(str(value))) for name, value in scalars.items()},
-        **{name: quote(str(value), _ADDRESS_CHARACTERS) for name, value in addresses.items() if value},
+    # Nested values go by dotted names, such as "journal.name".
+    leaves = dict(flattened(hit.fields))
+    values = {name: _value(leaves, name) for name in _COLUMNS}
+    # Braces keep BibTeX from taking "Centers for Disease Control and Prevention" for two people.
+    names = map(_latex, author_names(_value(hit.fields, "author")))
+    fields = {
+        "title": f"{{{_latex(hit.title)}}}",
+        **{name: _latex(value) for name, value in values.items() if value},
+        "author": " and ".join(f"{{{name}}}" if " and " in name else name for name in names),
+        "year": _year(values["year"]),
+        "doi": quote(doi_of(hit.fields) or normal_doi(hit.id) or "", _ADDRESS_CHARACTERS),
+        "url": quote(str(values["url"] or ""), _ADDRESS_CHARACTERS),
     }
+    return {name: value for name, value in fields.items() if value}
+
+
+def _year(date: Any) -> str:
+    return year[0] if (year := re.search(r"\b\d{4}\b", str(date))) else ""
 
 
 def _key(hit: Hit, year: str, taken: set[str]) -> str:
     """Return a key such as "ek2019tidal" that is not yet `taken`."""
-    first_author = "".join(_authors(_value(hit.fields, "author") or [])[:1]).partition(",")[0]
+    first_author = "".join(author_names(_value(hit.fields, "author"))[:1]).partition(",")[0]
     surname = [word for word in first_author.split() if not word.isupper()][-1:]
     word = [word for word in re.findall(r"\w+", hit.title.lower()) if word not in FUNCTION_WORDS][:1]
     key = re.sub(r"[^a-z0-9]", "", normalize("NFKD", "".join([*surname, year, *word])).lower()) or "paper"
@@ -87,30 +90,42 @@ def _key(hit: Hit, year: str, taken: set[str]) -> str:
 
 def _identities(fields: Mapping[str, str]) -> list[str]:
     """Return the DOI and the title with its year, by which a file's entry is recognised."""
-    title = alphanumerics(plain(fields.get("title", "")))
+    title, year = (
+        alphanumerics(plain(fields.get("title", ""))),
+        _year(fields.get("year") or fields.get("date")),
+    )
     return list(
-        filter(None, (normal_doi(fields.get("doi", "")), title and f"{title} {fields.get('year', '')}"))
+        filter(None, (normal_doi(fields.get("doi", "").replace("\\", "")), title and f"{title} {year}"))
     )
 
 
-def _stored_text(url: str) -> str:
-    if not storage.exists(absolute(url)):
-        return ""
-    (file,) = find_files([url], (".bib",))
-    with decoding.open_text(file) as stream:
-        return decoding.whole_text(stream, file)
+def _stored_bytes(url: str) -> bytes:
+    content = storage.read_bytes(url) if storage.exists(absolute(url)) else b""
+    if b"\0" in content:
+        raise SilversmithError(f"{redact(url)} is not a BibTeX file in UTF-8. Save it so, or name another.")
+    return content
+
+
+def _keys_by_identity(text: str) -> dict[str, str]:
+    library = bibtexparser.parse_string(text)
+    # An entry with a repeated field or key counts as failed, but has been read.
+    blocks = [*library.entries, *(block.ignore_error_block for block in library.failed_blocks)]
+    return {
+        identity: entry.key
+        for entry in blocks
+        if isinstance(entry, Entry)
+        for identity in _identities(
+            {field.key.lower(): str(field.value).strip('{}"') for field in entry.fields}
+        )
+    }
 
 
 def add_entries(url: str, hits: Iterable[Hit]) -> dict[str, str]:
     """Append an entry for each paper that the file lacks, and return each paper's key by its id."""
-    stored = _stored_text(url)
-    entries = bibtexparser.parse_string(stored).entries
-    taken, keys, new = {entry.key.lower() for entry in entries}, dict[str, str](), list[Block]()
-    known = {
-        identity: entry.key
-        for entry in entries
-        for identity in _identities({field.key.lower(): str(field.value) for field in entry.fields})
-    }
+    # The file's bytes are kept as they are. Keys and DOIs are ASCII in any encoding.
+    text = (stored := _stored_bytes(url)).decode("utf-8-sig", "replace")
+    known, taken = _keys_by_identity(text), set(_ENTRY_KEY.findall(text.lower()))
+    keys, new = dict[str, str](), list[Block]()
     for hit in {hit.id: hit for hit in hits}.values():
         fields = _fields(hit)
         if not (key := next(filter(None, map(known.get, _identities(fields))), None)):
@@ -119,8 +134,6 @@ def add_entries(url: str, hits: Iterable[Hit]) -> dict[str, str]:
             new.append(Entry(kind, key, [Field(*pair) for pair in fields.items()]))
         keys[hit.id] = key
     if new:
-        separator = "\n\n" * bool(stored.strip())
-        storage.write_bytes(
-            url, (stored + separator + bibtexparser.write_string(bibtexparser.Library(new))).encode()
-        )
+        added = "\n\n" * bool(text.strip()) + bibtexparser.write_string(bibtexparser.Library(new))
+        storage.write_bytes(url, stored + added.replace("\n", "\r\n" if "\r\n" in text else "\n").encode())
     return keys

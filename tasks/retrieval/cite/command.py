@@ -29,12 +29,8 @@ def _example(row: Mapping[str, Any]) -> Example:
         name = f"key {paper['key']}" if paper["key"] else f"id {paper['id']}"
         cited_by = f", cited by {paper['cited_by']:,}" * bool(paper["cited_by"])
         passages.append(Passage(f"{rank}.", [(paper["title"], "good"), (f" ({name}{cited_by})", "")]))
-        sentence = paper["cited_as"]
-        passages.append(
-            cited_as_passage(sentence)
-            if sentence
-            else highlighted("says", paper["snippet"], paper["matches"])
-        )
+        passages.append(highlighted("says", paper["snippet"], paper["matches"]))
+        passages += [cited_as_passage(paper["cited_as"])] if paper["cited_as"] else []
     return Example(f"Line {row['line']}", "good", "" if row["papers"] else "nothing matches well", passages)
 
 

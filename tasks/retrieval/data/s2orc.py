@@ -9,6 +9,7 @@ as the title and abstract, and a dict under the key "citing" that may hold:
 """
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -95,7 +96,10 @@ def _from_citation(record: Record) -> Record:
     """Convert a row of Semantic Scholar's `citations` data set to a partial record of the citing paper."""
     cited = [] if record.get("citedcorpusid") is None else [record["citedcorpusid"]]
     contexts = [
-        {"text": text, "cites": as_id(paper)} for paper in cited for text in record.get("contexts") or []
+        {"text": text, "cites": as_id(paper)}
+        for paper in cited
+        for text in record.get("contexts") or []
+        if text and isinstance(text, str)
     ]
     return {"id": record["citingcorpusid"], "citing": {"references": cited, "passages": contexts}}
 
@@ -107,6 +111,13 @@ def _with_plain_abstract(record: Record) -> Record:
     words = sorted((at, word) for word, places in dict(positions or {}).items() for at in places or ())
     rest = {name: value for name, value in record.items() if name != _INVERTED_ABSTRACT}
     return rest | {"abstract": record.get("abstract") or " ".join(word for _, word in words)}
+
+
+def _reference_id(reference: Any) -> Any:
+    """Return the id or the DOI of an item of a reference list, which may be an object."""
+    if not isinstance(reference, dict):
+        return reference
+    return next(filter(None, map(reference.get, ("id", "paper_id", "paperId", "doi", "DOI"))), None)
 
 
 def _from_plain_record(record: Record) -> Record:
@@ -122,9 +133,11 @@ def _from_plain_record(record: Record) -> Record:
         filter(None, map(record.get, ("outbound_citations", "referenced_works", "references"))), None
     )
     if isinstance(references, str):
-        references = json.loads(as_phrases(references))
+        references = json.loads(
+            as_phrases(references if re.search("[\"']", references) else references.strip("[]"))
+        )
     listed = references if isinstance(references, list) else []
-    ids = [cited for cited in listed if isinstance(cited, str | int)]
+    ids = [cited for cited in map(_reference_id, listed) if isinstance(cited, str | int)]
     rest = {name: value for name, value in record.items() if not (is_sampled and name == "groups")}
     return rest | {"citing": {"references": ids, **from_sample}}
 

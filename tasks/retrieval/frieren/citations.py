@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from silversmith.models.retrieval.text.analyser import HYPHEN_AND_SPACE
 from silversmith.models.text.markup import unescaped
 from silversmith.models.text.noun_phrases import WORD
 from silversmith.models.text.sentences import split_sentences
@@ -42,7 +43,6 @@ _ASIDE = (
 )
 _BRACKETED = re.compile(rf"[(\[]{_ASIDE}{_PLACEHOLDER}{_ASIDE}[)\]]", re.I)
 _DANGLING = re.compile(rf"\b(?:by|in|of|from|see) ?{_PLACEHOLDER}(?= ?[.,;])")
-_BROKEN_WORD = re.compile(r"(?<=[a-z]{2})- (?!(?:and|or|to|vs)\b)(?=[a-z]{2})")
 # Substitutions that clean up the empty brackets and stray punctuation left after citation markers are
 # removed.
 _LEFTOVERS = [
@@ -56,7 +56,7 @@ _LEFTOVERS = [
 def tidy(text: str | None, from_pdf: bool = False) -> str:
     """Unescape a text and put it on one line. With `from_pdf`, rejoin words hyphenated at a line's end."""
     text = " ".join(unescaped(text or "").split())
-    return _BROKEN_WORD.sub("", text) if from_pdf else text
+    return HYPHEN_AND_SPACE.sub("", text) if from_pdf else text
 
 
 def _marker_runs(text: str, marks: Sequence[Mark]) -> list[tuple[int, int, list[str]]]:
@@ -105,7 +105,7 @@ def _without_placeholders(sentence: str) -> str:
     return tidy(sentence, from_pdf=True)
 
 
-def _context_query(sentence: str) -> str | None:
+def context_query(sentence: str) -> str | None:
     """Turn a citing sentence into a training query, by removing its citation and any stray punctuation.
 
     In `sentence`, a placeholder character already stands for the citation. Return None if the result is too
@@ -135,7 +135,7 @@ def citing_sentences(text: str, marks: Sequence[Mark]) -> Iterator[tuple[str | N
     for start, end in split_sentences(masked):
         *anchors, _ = masked[start:end].split(_PLACEHOLDER)
         if anchors:
-            yield _context_query(masked[start:end]), [(next(remaining)[2], anchor) for anchor in anchors]
+            yield context_query(masked[start:end]), [(next(remaining)[2], anchor) for anchor in anchors]
 
 
 def citation_groups(text: str, marks: Sequence[Mark]) -> Iterator[dict[str, Any]]:

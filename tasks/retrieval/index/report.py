@@ -15,8 +15,10 @@ from silversmith.tasks.retrieval.index.update import Changes
 
 
 def _citation_lines(citations: CitationSummary | None) -> list[str]:
-    if not (citations and citations.cited):
+    if not citations:
         return []
+    if not citations.cited:
+        return ["Citations: none of them names a document of the index, by its id or its DOI."]
     sentences, weights = counted(citations.sentences, "sentence"), citations.weights
     lines = [
         f"Citations: {sentences} and {counted(citations.reference_lists, 'reference list')} "
@@ -25,7 +27,8 @@ def _citation_lines(citations: CitationSummary | None) -> list[str]:
     if citations.sentences:
         learned = f"learned from {weights.queries:,} held-out sentences"
         origin = learned if weights.queries else "the defaults, since there are too few to learn from"
-        figures = f"{weights.words:g} by words, {weights.meaning:g} by meaning, and a mix of {weights.mix:g}"
+        figures = f"{weights.words:g} by words"
+        figures += f", {weights.meaning:g} by meaning, and a mix of {weights.mix:g}" * bool(weights.mix)
         lines.append(f"Their weights are {origin}: {figures}.")
     return lines
 

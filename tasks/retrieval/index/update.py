@@ -134,23 +134,30 @@ def _ids_to_remove(remove: Sequence[str], known: Sequence[pa.ChunkedArray]) -> p
 
 @step.coordinator("changes")
 def find_changes(
-    entries: Shards, stored: list[StoredSegment], keep_others: bool, remove: Sequence[str], keep_texts: bool
+    entries: Shards,
+    stored: list[StoredSegment],
+    keep_others: bool,
+    remove: Sequence[str],
+    keep_texts: bool,
+    other_ids: Sequence[str] = (),
 ) -> Changes:
     """Compare a corpus with an index, and return which documents to add, replace and remove.
 
     With `keep_others`, indexed documents that the corpus lacks stay in the index. With `keep_texts`, a record
-    that lacks the title or the text does not replace an indexed document that has it.
+    that lacks the title or the text does not replace an indexed document that has it. `other_ids` may be
+    among those to `remove` although no document has them.
     """
-    if not (entries.count or stored):
-        raise SilversmithError(
-            "The corpus has citations, but no title or text. Give the papers' own file too."
-        )
     if not (stored or remove):
         return Changes(entries, [], [], entries.count)
     opened = [segment.open() for segment in stored]
     entries, corpus, matches = _match_apart(entries, opened, keep_others and keep_texts)
     unwanted = _ids_to_remove(
-        remove, [corpus["id"], *(part.table["id"].filter(part.live) for part in opened)]
+        remove,
+        [
+            corpus["id"],
+            pa.chunked_array([other_ids], pa.string()),
+            *(part.table["id"].filter(part.live) for part in opened),
+        ],
     )
     # These masks have an item for each document of the corpus, and one spare item at the end. A stored
     # document with no match has the position -1, which selects that spare item.

@@ -84,7 +84,16 @@ def test_citations_follow_their_papers_through_updates(update, tmp_path):
     assert later.search("herd 1")[0].title == PAPERS["user1"][0]
     whole = records("origin", "gulls", "user0", "user1", "steps")
     assert cited_by(update(whole)) == 2
-    assert cited_by(update([parse("user1", SENTENCE.replace("origin", "gulls"))], add=True)) == 1
+    contexts = [None, "Roof dwellers were first counted by Berg et al. in the cold winter of 2017."]
+    edges = [
+        {"citingcorpusid": name, "citedcorpusid": "gulls", "contexts": contexts} for name in ("user1", "x")
+    ]
+    later = update(edges, add=True)
+    assert (cited_by(later), cited_by(later, "dwellers")) == (2, 2)
+    later = update(
+        [parse("user1", SENTENCE.replace("origin", "steps"))], add=True, replace=True, remove=["x"]
+    )
+    assert (cited_by(later), cited_by(later, "gulls")) == (1, 0)
     assert cited_by(update(remove=["user0"])) == 0
     assert len(list(tmp_path.glob("index/citations-*"))) == 1
     assert update(whole, replace=True).collection.citations is None
@@ -99,6 +108,14 @@ def test_reference_lists_of_dois_give_counts_and_co_citations(update):
     assert [(hit.id, hit.cited_by, hit.cited_as) for hit in opened.like("10.1000/gulls")] == [
         ("10.1000/steps", 1, None)
     ]
+
+
+def test_a_reference_finds_a_paper_by_its_doi_beside_its_id_and_goes_with_its_own_paper(update):
+    rows = [row | {"doi": f"10.1000/{row['paper_id']}"} for row in records()]
+    rows[-1]["references"] = [{"doi": "10.1000/ORIGIN"}, "10.1000/steps", "steps"]
+    assert (cited_by(opened := update(rows)), cited_by(opened, "gradient moments")) == (1, 1)
+    other = {"paper_id": "user2", "title": "Volcanoes", "abstract": "Lava buried three farms."}
+    assert cited_by(update([other], add=True, replace=True)) == 0
 
 
 def test_citations_with_no_papers_are_refused(update):

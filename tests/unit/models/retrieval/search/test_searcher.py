@@ -143,7 +143,8 @@ def test_a_phrase_matches_across_a_broken_word_and_keeps_its_negation(tmp_path, 
 @pytest.mark.parametrize("asked", ["ground water", "ground-water", "groundwater"])
 def test_a_compound_matches_however_it_is_written(tmp_path, written, asked):
     papers = [{"text": "Levels"}, {"text": f"Falling {written} levels near wells"}]
-    assert index_of(segment_of(papers, tmp_path)).search(f"{asked} levels")[0].id == "1"
+    assert index_of(segment_of(papers, tmp_path)).search(f"{asked}, levels")[0].id == "1"
+    assert [hit.is_weak for hit in index_of(segment_of(papers, tmp_path)).search(asked)] == [False]
 
 
 def test_a_word_is_split_only_into_parts_that_a_document_has_side_by_side(tmp_path):

@@ -43,7 +43,7 @@ def stems(text):
         ("R&D", "R&amp;D"),
         ("hibernation", "hiber- nation"),
         ("coexistence", "co-existence"),
-        ("stage 4", "stage IV"),
+        ("immunohistochemistry", "immuno-\nhisto-\nchemistry"),
     ],
 )
 def test_a_text_has_every_stem_of_another_spelling(asked, written):
@@ -64,6 +64,11 @@ def test_a_text_has_every_stem_of_another_spelling(asked, written):
         ("class 2", "class I, in 2 forms"),
         ("four", "for"),
         ("poet", "pet"),
+        ("colon", "cola"),
+        ("Michael", "Michel"),
+        ("daemon", "demon"),
+        ("1", "how do I"),
+        ("U.S.", "helps us"),
         ("timbre", "timber"),
         ("E.coli", "Ecoli"),
     ],
@@ -79,11 +84,18 @@ def test_a_letter_a_digit_or_an_acronym_sets_a_text_apart(asked, other):
     defence/defense sulphate/sulfate programmes/program modelling/modeling ageing/aging greyscale/grayscale
     nuclei/nucleus bacteria/bacterium criteria/criterion vertices/vertex metastases/metastasis teeth/tooth
     women/woman wolves/wolf corneas/cornea U.S.A./USA M.Sc./MSc i.i.d./iid III/3 viii/8
-    supervised/supervision precise/precision promising/promise biased/bias""".split(),
+    supervised/supervision precise/precision promising/promise biased/bias substring/substrings
+    ionising/ionizing faeces/feces organisational/organizational manoeuvres/maneuvered catalogued/catalog
+    crises/crisis lymphoedema/lymphedema XIV/14""".split(),
 )
 def test_two_forms_of_a_word_have_one_stem(pair):
     first, second = map(analyser.phrase_stems, pair.split("/"))
     assert first == second != ""
+
+
+@pytest.mark.parametrize(("roman", "number"), [("I", 1), ("II", 2), ("IV", 4), ("V", 5), ("X", 10)])
+def test_a_numeral_is_bound_to_the_word_before_it(roman, number):
+    assert stems(f"Stage {roman},") & stems(f"stage {number}") >= {"stage", f"stage{number}"}
 
 
 def test_capitals_that_mark_no_acronym_leave_stop_words_out():
