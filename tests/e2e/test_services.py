@@ -76,7 +76,7 @@ def follow_the_example(command, environment, folder, encoder):
         "silversmith up": f"silversmith up --prefect-port {ports['4200']} --mlflow-port {ports['5000']} "
         f"--dask-port {ports['8786']} --workers 1",
         "-p profile=quick": f"-p profile=quick -p encoder={encoder} -p max_steps=2 "
-        "-p invented_records=0 -p validation_claims=8 --watch-interval 1",
+        "-p invented_records=0 -p validation_claims=20 --watch-interval 1",
     }.items():
         text = text.replace(written, ours)
     *training, serving, asking, upkeep = re.findall(r"(?s)```sh\n(.*?)```", text)

@@ -9,7 +9,9 @@ from silversmith.tasks.common.config import Training
 
 CASPER = {
     "learning_rate": 3e-5,
-    "head_learning_rate": 1e-3,
+    "head_learning_rate": 1e-2,
+    "training_length": 32,
+    "dropout": True,
     "phrase_inputs": True,
     "phrase_pooling": "max",
     "pretraining_steps": 5,
@@ -58,10 +60,10 @@ def test_a_setting_does_not_choose_the_head():
 @pytest.mark.parametrize(
     ("given", "expected"),
     [
-        ({}, ("blend", 512, 600, None, 0.1, False)),
-        ({"head": "matcher"}, ("matcher", 16, None, 4, 0.25, False)),
+        ({}, ("blend", 512, 600, None, 0.02, False)),
+        ({"head": "matcher"}, ("matcher", 32, 1000, 50, 0.25, False)),
         ({"profile": "paper"}, ("mlm", 16, 150_000, None, 0.25, True)),
-        ({"profile": "paper", "head": "table"}, ("table", 512, 150_000, None, 0.1, False)),
+        ({"profile": "paper", "head": "table"}, ("table", 512, 150_000, None, 0.02, False)),
     ],
 )
 def test_defaults_follow_the_head_and_the_profile(given, expected):
