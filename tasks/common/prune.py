@@ -26,7 +26,7 @@ from silversmith.tasks.common.writers.folders import LEDGER, check_replaceable
 # Matches the generated names of the downloaded and temporary copies that Silversmith makes. Only these are
 # deleted, because anything else in the same folders was put there by the user.
 _OWN_COPY = re.compile(
-    rf"(?:(?:data|model|{'|'.join(BUILT_IN_RECIPES)})-)?[0-9a-f]{{24}}"
+    rf"(?:(?:data|model|citations|{'|'.join(BUILT_IN_RECIPES)})-)?[0-9a-f]{{24}}"
     r"|[0-9a-f]{32}-\d+|[0-9a-f]{64}|tmp[a-z0-9_]{8}"
 )
 
