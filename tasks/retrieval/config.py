@@ -179,7 +179,7 @@ class CasperTraining(TripletTraining):
         64, 64, None, "The most tokens of a text in training, if that is to be fewer than --max-length.", ge=8
     )
     dropout: Annotated[bool, CASPER_ONLY] = by_profile(
-        False, False, True, "Train with the --encoder's dropout, which takes a fifth of a step on a CPU."
+        False, False, True, "Train with the --encoder's dropout, which slows a CPU down."
     )
     bfloat16: bool = by_method("head", {"blend table": False, "matcher mlm": (False, True, False)}, BFLOAT16)
     learning_rate: Annotated[float, CASPER_ONLY] = by_profile(
