@@ -137,13 +137,9 @@ class Explainer:
         return start, end
 
     def _cited_as(self, document: int) -> CitingSentence | None:
-        citations = self.collection.citations
-        row = (
-            citations.best_sentence(document, self.content_weights, self.query.embedding)
-            if citations
-            else None
-        )
-        if citations is None or row is None:
+        if not (citations := self.collection.citations):
+            return None
+        if (row := citations.best_sentence(document, self.content_weights, self.query.embedding)) is None:
             return None
         source = int(citations.citing[row])
         title = plain(self.collection.row(source)["title"]) if source >= 0 else ""

@@ -105,7 +105,7 @@ def _held_out_queries(
     """Hold out some citing papers, and search for their sentences. Return None if there are too few."""
     papers = table["citing"].to_pylist()
     is_held_out = np.array([draw("held out", paper) < _HELD_OUT_SHARE for paper in papers])
-    by_sentences = links.where(table["text"].is_valid().to_numpy()[links.rows])
+    by_sentences = links.of_sentences(table)
     held_out, kept = (by_sentences.where(is_held_out[by_sentences.rows] == side) for side in (True, False))
     rows = sorted(set(held_out.rows.tolist()), key=lambda row: draw(table["text"][row].as_py()))[
         :_MAX_QUERIES

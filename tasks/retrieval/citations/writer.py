@@ -38,6 +38,10 @@ class Links(NamedTuple):
     def where(self, mask: np.ndarray) -> "Links":
         return Links(self.documents[mask], self.rows[mask], self.anchors.filter(mask))
 
+    def of_sentences(self, table: pa.Table) -> "Links":
+        """Keep the links that come from the table's citing sentences, and not from its reference lists."""
+        return self.where(table["text"].is_valid().to_numpy()[self.rows])
+
 
 def document_numbers(ids: pa.ChunkedArray, collection: Collection) -> np.ndarray:
     """Return the number of the live document with each id or DOI, or -1. A DOI may be in any spelling."""
@@ -139,7 +143,7 @@ def write_citations(table: pa.Table, links: Links, collection: Collection, folde
     with pa.ipc.new_file(str(folder / TABLE_FILE), table.schema) as file:
         file.write_table(table)
     _write_graph(table, links, collection, folder)
-    by_sentences = links.where(table["text"].is_valid().to_numpy()[links.rows])
+    by_sentences = links.of_sentences(table)
     described, counts = np.unique(
         by_sentences.documents[_is_first_of_paper(table, by_sentences)], return_counts=True
     )

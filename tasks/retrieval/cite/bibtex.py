@@ -22,6 +22,7 @@ from silversmith.models.text.markup import plain
 from silversmith.tasks.common.readers import columns
 from silversmith.tasks.retrieval.cite.authors import author_names
 from silversmith.tasks.retrieval.data.paper_ids import alphanumerics, doi_of
+from silversmith.tasks.retrieval.data.schemas import as_year
 
 # The columns of a paper's record that give each field of its entry, in order of priority.
 _COLUMNS = {
@@ -66,15 +67,11 @@ def _fields(hit: Hit) -> dict[str, str]:
         "title": f"{{{_latex(hit.title)}}}",
         **{name: _latex(value) for name, value in values.items() if value},
         "author": " and ".join(f"{{{name}}}" if " and " in name else name for name in names),
-        "year": _year(values["year"]),
+        "year": as_year(values["year"]) or "",
         "doi": quote(doi_of(hit.fields) or normal_doi(hit.id) or "", _ADDRESS_CHARACTERS),
         "url": quote(str(values["url"] or ""), _ADDRESS_CHARACTERS),
     }
     return {name: value for name, value in fields.items() if value}
-
-
-def _year(date: Any) -> str:
-    return year[0] if (year := re.search(r"\b\d{4}\b", str(date))) else ""
 
 
 def _key(hit: Hit, year: str, taken: set[str]) -> str:
@@ -92,7 +89,7 @@ def _identities(fields: Mapping[str, str]) -> list[str]:
     """Return the DOI and the title with its year, by which a file's entry is recognised."""
     title, year = (
         alphanumerics(plain(fields.get("title", ""))),
-        _year(fields.get("year") or fields.get("date")),
+        as_year(fields.get("year") or fields.get("date")) or "",
     )
     return list(
         filter(None, (normal_doi(fields.get("doi", "").replace("\\", "")), title and f"{title} {year}"))

@@ -36,7 +36,7 @@ def _as_paper_id(value: Any) -> str | None:
     return None if (name := as_id(value)) in _MISSING else name
 
 
-def _as_year(value: Any) -> str | None:
+def as_year(value: Any) -> str | None:
     return year[0] if (year := re.search(r"\b\d{4}\b", str(value))) else None
 
 
@@ -64,7 +64,7 @@ _ID = replace(ID, aliases=(("corpusid", "paper_id", "docno", "pmid"), *ID.aliase
 _FIELD_OF_STUDY_NAMES = ("mag_field_of_study", "s2fieldsofstudy", "fields_of_study", "field_of_study")
 _TRAINING_FIELDS = (
     KEYPHRASES,
-    Field("year", (("publication_year",),), _as_year, required=False),
+    Field("year", (("publication_year",),), as_year, required=False),
     Field("fields", tuple((name,) for name in _FIELD_OF_STUDY_NAMES), _as_fields, required=False),
     # This column holds a paper's citations as JSON. The key "references" lists the cited ids. In-text
     # citations are under "passages" (raw text with the offsets of citation markers), or under "groups" if
