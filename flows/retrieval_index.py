@@ -102,6 +102,8 @@ def wanted_manifest(config: IndexConfig, old: Manifest | None, choice: ModelChoi
     """
     if config.adapt and not choice.is_adaptive:
         raise SilversmithError("--adapt needs --model fast or --model best.")
+    if old and not old.citations and config.citations is None and config.corpus:
+        say("This index leaves citations out. Give --citations to take them in.", stderr=True)
     given = config.model_dump(include={"prune", "precision", "encoder", "citations"}, exclude_none=True)
     return replace(old or Manifest(choice.name), model=choice.name, **given)
 

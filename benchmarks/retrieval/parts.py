@@ -1,4 +1,4 @@
-"""Take a dense index apart, so that its static embeddings and constants can vary without encoding again."""
+"""Take a dense index apart, so that its constants can vary without encoding again."""
 
 from dataclasses import replace
 from statistics import fmean
@@ -7,10 +7,8 @@ import numpy as np
 from pytrec_eval import RelevanceEvaluator
 
 import silversmith
-from silversmith.models.retrieval.encoders.static_loss import random_rows
 from silversmith.models.retrieval.index.embeddings import unit_rows
-from silversmith.models.retrieval.search.compounds import with_compounds
-from silversmith.models.retrieval.text import analyser
+from silversmith.models.retrieval.search.query_terms import query_terms
 from silversmith.tasks.retrieval.evaluate.beir import read_split
 from silversmith.tasks.retrieval.index.documents import passage_texts
 
@@ -21,6 +19,14 @@ def indexed(corpus, model, out, **settings):
 
     index(IndexConfig(corpus=[str(corpus)], model=model, out=str(out), **settings))
     return silversmith.open_index(out)
+
+
+def trained(name, papers, head="table", **settings):
+    """Train and register a model, and return its name and version."""
+    from silversmith.flows.retrieval import TrainConfig, train
+
+    outcome = train(TrainConfig(papers=[str(papers)], head=head, name=name, **settings))
+    return f"{name}/{outcome.model.version}"
 
 
 def by_best(scores):
@@ -54,14 +60,7 @@ class Parts:
             self.encoder.static_embeddings.rows.shape[1],
         )
         self.by_words = by_best(
-            np.stack(
-                [
-                    collection.bm25_scores(
-                        collection.query_terms(analyser.stems(with_compounds(collection, query)))
-                    )
-                    for query in self.queries
-                ]
-            )
+            np.stack([collection.bm25_scores(query_terms(collection, query)) for query in self.queries])
         )
         self.texts = [text for entry in self.segment.table.to_pylist() for text in passage_texts(entry)]
         all_vectors = (
@@ -70,18 +69,9 @@ class Parts:
             self.encoder.concept_vectors,
         )
         self.by_transformer = [unit_rows(vectors[:, self.width :]) for vectors in all_vectors]
-        self.use_embeddings(self.encoder.static_embeddings.rows)
-
-    def use_embeddings(self, rows):
-        """Replace the static embedding matrix with `rows`, and compute the static vectors again."""
-        self.encoder.static_embeddings.rows = rows
         self.by_static = [
             self.encoder.static_vectors(texts) for texts in (self.texts, self.queries, self.encoder.concepts)
         ]
-
-    def use_untrained_embeddings(self):
-        """Go back to the random embeddings from which an index's model starts, whose seed is 0."""
-        self.use_embeddings(random_rows(*self.encoder.static_embeddings.rows.shape, 0))
 
     def scores(self, beta, **constants):
         """Return the model's normalised queries × documents scores, with these fields of `Blend` replaced."""

@@ -129,10 +129,11 @@ def test_prune_leaves_the_users_own_files_and_what_another_model_points_at(home,
     client.create_registered_model("production")
     client.create_model_version("production", source)
     mine = [home / name / "mine/a" for name in ("models", "indexes", "storage/models", "storage/stages")]
-    for file in (*mine, copy := home / "models" / ("a" * 24) / "a"):
+    copies = [home / f"{name}{'a' * 24}" / "a" for name in ("models/", "indexes/citations-")]
+    for file in (*mine, *copies):
         storage.write_bytes(str(file), b"1")
     cli("prune", "--older-than", 0, "--keep", 0)
-    assert [file.exists() for file in (*mine, Path(source), copy)] == [True] * 5 + [False]
+    assert [file.exists() for file in (*mine, Path(source), *copies)] == [True] * 5 + [False] * 2
 
 
 def test_another_models_run_is_not_the_latest(home, original, caplog):

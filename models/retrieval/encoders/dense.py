@@ -107,12 +107,20 @@ class DenseEncoder(Encoder):
 
         `task` selects the transformer's prompt: "query" or "document". Keyphrases are encoded as queries.
         """
-        if (share := self.blend.table_share) == 1:
-            return self.static_vectors(texts)
-        by_transformer = unit_rows(
-            self.transformer.vectors(list(map(plain, texts)), task, precision) - self.centre
-        )
-        return np.hstack([share**0.5 * self.static_vectors(texts), (1 - share) ** 0.5 * by_transformer])
+        return self.blended(texts, self.transformer_vectors(texts, precision, task))
+
+    def transformer_vectors(self, texts: Sequence[str], precision: str, task: "Task") -> np.ndarray | None:
+        """Return the transformer's vectors before they are centred, or None if there is no transformer."""
+        if self.blend.table_share == 1:
+            return None
+        return self.transformer.vectors(list(map(plain, texts)), task, precision)
+
+    def blended(self, texts: Sequence[str], by_transformer: np.ndarray | None) -> np.ndarray:
+        """Join the texts' static vectors to their `transformer_vectors`."""
+        static, share = self.static_vectors(texts), self.blend.table_share
+        if by_transformer is None:
+            return static
+        return np.hstack([share**0.5 * static, (1 - share) ** 0.5 * unit_rows(by_transformer - self.centre)])
 
     def passage_vectors(self, texts: Sequence[str], precision: str) -> list[bytes]:
         return Embeddings.of(self.vectors(texts, precision)).packed()

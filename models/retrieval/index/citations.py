@@ -84,12 +84,12 @@ class Citations:
                 f"The index in {folder.parent} is damaged. Make it again in a new folder."
             ) from error
 
-    def bm25_scores(self, stem_counts: Mapping[str, int]) -> np.ndarray:
+    def bm25_scores(self, stem_weights: Mapping[str, float]) -> np.ndarray:
         """Return the BM25 score of each described document's extended text."""
         scores = np.zeros(len(self.described), np.float32)
-        terms = positions_in(self.term_keys, term_keys(stem_counts))
-        counts = np.fromiter(stem_counts.values(), np.float32)
-        self.postings.add(scores, terms[terms >= 0], counts[terms >= 0])
+        terms = positions_in(self.term_keys, term_keys(stem_weights))
+        weights = np.fromiter(stem_weights.values(), np.float32)
+        self.postings.add(scores, terms[terms >= 0], weights[terms >= 0])
         return scores
 
     def similarities(self, embedding: np.ndarray | None) -> np.ndarray:

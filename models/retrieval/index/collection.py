@@ -4,8 +4,7 @@ BM25's statistics are computed over all the segments, so scores do not depend on
 """
 
 from bisect import bisect_right
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from itertools import accumulate, chain, pairwise
@@ -30,15 +29,16 @@ if TYPE_CHECKING:
 class QueryTerms:
     """The stems of a query that occur in the index, rarest first.
 
-    `factors` has each stem's BM25 weight: count in the query * IDF. Term ids differ between the index's
+    `factors` has each stem's BM25 weight: weight in the query * IDF. Term ids differ between the index's
     segments, so `numbers[s][i]` is the id of stem i in segment s, or -1 if that segment lacks the stem.
-    `counts` has every stem of the query, including those that no document has.
+    `weights` has every stem of the query's `text`, including those that no document has.
     """
 
     stems: list[str]
     factors: np.ndarray
     numbers: list[np.ndarray]
-    counts: Counter[str]
+    weights: Mapping[str, float]
+    text: str
 
     def in_segment(self, segment: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the term ids and weights of the query's stems for one segment (a part of the index).
@@ -128,19 +128,19 @@ class Collection:
         found = (np.flatnonzero((self.ids == spelling) & self.live).tolist() for spelling in spellings)
         return next(chain.from_iterable(found), None)
 
-    def query_terms(self, stems: str) -> QueryTerms:
-        """Look up a query's space-separated stems in the index, and weight them for BM25."""
-        counts = Counter(stems.split())
-        keys, distinct = term_keys(counts), list(counts)
+    def look_up(self, text: str, weights: Mapping[str, float]) -> QueryTerms:
+        """Find the stems of a query's `text` in the index, and multiply their `weights` by their IDF."""
+        keys, distinct = term_keys(weights), list(weights)
         numbers = [positions_in(segment.term_keys, keys) for segment in self.segments]
         frequencies = reduce(np.add, map(Segment.document_frequencies, self.segments, numbers))
-        factors = bm25.idf(frequencies, self.count) * list(counts.values())
+        factors = bm25.idf(frequencies, self.count) * list(weights.values())
         order = np.argsort(frequencies, kind="stable")[np.count_nonzero(frequencies == 0) :]
         return QueryTerms(
             [distinct[position] for position in order.tolist()],
             factors[order].astype(np.float32),
             [in_segment[order] for in_segment in numbers],
-            counts,
+            weights,
+            text,
         )
 
     def bm25_scores(self, terms: QueryTerms) -> np.ndarray:

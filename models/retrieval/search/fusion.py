@@ -106,7 +106,7 @@ def citation_gains(collection: Collection, query: EncodedQuery, own: OwnScores) 
     citations = collection.citations
     assert citations is not None
     assert query.terms is not None
-    extended_scores = citations.bm25_scores(query.terms.counts), citations.similarities(query.embedding)
+    extended_scores = citations.bm25_scores(query.terms.weights), citations.similarities(query.embedding)
     gains = []
     for scores, extended in zip((own.bm25, own.model), extended_scores, strict=True):
         gain, best = np.zeros_like(scores), scores.max() or extended.max(initial=0) or 1

@@ -8,9 +8,9 @@ import numpy as np
 
 from silversmith.models.retrieval.index.collection import Collection
 from silversmith.models.retrieval.search import bm25
-from silversmith.models.retrieval.search.compounds import with_compounds
 from silversmith.models.retrieval.search.explanation import Explanation, is_function_word
 from silversmith.models.retrieval.search.fusion import EncodedQuery, Ranking
+from silversmith.models.retrieval.search.query_terms import query_terms
 from silversmith.models.retrieval.search.query_vectors import DenseQuery
 from silversmith.models.retrieval.search.snippets import snippet
 from silversmith.models.retrieval.text import analyser
@@ -104,9 +104,8 @@ class Explainer:
 
     def __init__(self, collection: Collection, text: str, query: EncodedQuery, ranking: Ranking) -> None:
         self.collection, self.query, self.ranking = collection, query, ranking
-        expanded = with_compounds(collection, text)
-        self.terms = query.terms or collection.query_terms(analyser.stems(expanded))
-        self.spellings = analyser.spellings(expanded)
+        self.terms = query.terms or query_terms(collection, text)
+        self.spellings = analyser.spellings(self.terms.text)
         weights = zip(self.terms.stems, self.terms.factors.tolist(), strict=True)
         self.stem_weights = {stem: idf for stem, idf in weights if not is_function_word(self.spellings[stem])}
         # The words that the user wrote, among which one that no document has counts as the rarest.

@@ -14,7 +14,6 @@ from silversmith.models.retrieval.encoders.base import Encoder
 from silversmith.models.retrieval.encoders.loading import load_encoder
 from silversmith.models.retrieval.index.collection import Collection
 from silversmith.models.retrieval.search import methods
-from silversmith.models.retrieval.search.compounds import with_compounds
 from silversmith.models.retrieval.search.fusion import (
     NO_MODEL,
     DocumentNumbers,
@@ -25,6 +24,7 @@ from silversmith.models.retrieval.search.fusion import (
 from silversmith.models.retrieval.search.hits import Explainer, Hit
 from silversmith.models.retrieval.search.phrase_match import phrase_mask
 from silversmith.models.retrieval.search.query import Query
+from silversmith.models.retrieval.search.query_terms import query_terms
 from silversmith.models.retrieval.text import analyser
 from silversmith.models.retrieval.text.passages import PASSAGE_WORDS, split_passages, with_title
 
@@ -229,7 +229,7 @@ class Index:
         scoring = (
             replace(scoring, mix=mix, fusion="normalised") if uses_model and mix is not None else scoring
         )
-        terms = (collection.query_terms(analyser.stems(with_compounds(collection, text))) for text in texts)
+        terms = (query_terms(collection, text) for text in texts)
         vectors = self.encoder.encode_queries(texts) if uses_model else [None] * len(texts)
         pairs = zip(terms, vectors, strict=True)
         return [EncodedQuery.for_method(method, collection, *pair, scoring) for pair in pairs]

@@ -218,15 +218,20 @@ def _numbered_words(text_chunks: list[str], each: list[str]) -> list[Term]:
     ]
 
 
+def stems_and_variants(text: str) -> tuple[str, str]:
+    """Return the text's stems, and its extra spellings: "IL-17 levels" gives "il 17 level" and "il17"."""
+    text_chunks = chunks(text)
+    each = list(map(_STEMS.__getitem__, text_chunks))
+    numbered = (term.stem for term in _numbered_words(text_chunks, each))
+    return " ".join(filter(None, each)), " ".join([*_VARIANTS.of(text_chunks), *numbered])
+
+
 def stems(text: str) -> str:
     """Return the text's stems, separated by spaces: "IL-17 levels" gives "il 17 level il17".
 
     Extra spellings such as "il17" go at the end, so that the other stems stay adjacent for phrase matching.
     """
-    text_chunks = chunks(text)
-    each = list(map(_STEMS.__getitem__, text_chunks))
-    numbered = (term.stem for term in _numbered_words(text_chunks, each))
-    return " ".join([*filter(None, each), *_VARIANTS.of(text_chunks), *numbered])
+    return " ".join(stems_and_variants(text)).strip()
 
 
 def phrase_stems(text: str) -> str:

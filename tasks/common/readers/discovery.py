@@ -18,7 +18,7 @@ from silversmith.tasks.common.readers.opening import File, explaining_errors, op
 
 # Matches a file that belongs to a Silversmith search index, such as `corpus/data-<hash>/...`. Group 1 is the
 # index's folder, here `corpus/`.
-_INDEX_FILE = re.compile(r"(.*/|)(?:data|model|citations)-[0-9a-f]{24}/")
+_INDEX_FILE = re.compile(rf"(.*/|){extensions.INDEX_PART}/")
 # Recognises an HTML report that Silversmith wrote, by the start of its CSS, so that it is not read as data.
 _OWN_REPORT = re.compile(rb"color-scheme: light dark;\s+--page:")
 

@@ -71,3 +71,7 @@ def conversion_advice(suffixes: Collection[str]) -> str | None:
     """
     found = (UNREADABLE[suffix] for suffix in UNREADABLE if suffix in suffixes and suffix not in WORKBOOKS)
     return next((f"{what[0].upper()}{what[1:]} cannot be read as it is. {fix}." for what, fix in found), None)
+
+
+# The name of a folder that Silversmith writes inside a search index.
+INDEX_PART = r"(?:data|model|citations)-[0-9a-f]{24}"

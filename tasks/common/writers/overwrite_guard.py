@@ -9,7 +9,7 @@ from silversmith.errors import SilversmithError
 from silversmith.infra import storage
 from silversmith.infra.urls import PIPE, absolute, is_remote, redact
 from silversmith.tasks.common.readers.discovery import find_files
-from silversmith.tasks.common.readers.extensions import ENTITY_FILES, SUFFIXES, TREEBANKS
+from silversmith.tasks.common.readers.extensions import ENTITY_FILES, INDEX_PART, SUFFIXES, TREEBANKS
 from silversmith.tasks.common.registry.lookup import resolve_model
 from silversmith.tasks.common.settings import Reads, Settings, Writes
 from silversmith.tasks.common.writers.folders import LEDGER, check_replaceable, names_in
@@ -18,7 +18,7 @@ from silversmith.tasks.common.writers.folders import LEDGER, check_replaceable, 
 # may be written into the same folder, such as a .jsonl of results.
 _OWN_FILES = {
     "model": r"(?!.*\.(?:html|jsonl|trec)$).*",
-    "index": r"index\.json|(?:data|model|citations)-[0-9a-f]{24}/.*",
+    "index": rf"index\.json|{INDEX_PART}/.*",
 }
 
 

@@ -21,6 +21,7 @@ from silversmith.models.retrieval.index.collection import Collection
 from silversmith.models.retrieval.index.embeddings import Embeddings
 from silversmith.models.retrieval.index.postings import top_k_indices
 from silversmith.models.retrieval.search.fusion import EncodedQuery, citation_gains, own_scores
+from silversmith.models.retrieval.search.query_terms import query_terms
 from silversmith.models.retrieval.search.query_vectors import DenseQuery, QueryVector
 from silversmith.tasks.retrieval.citations.writer import Links, document_numbers, write_citations
 
@@ -119,8 +120,8 @@ def _held_out_queries(
     # A sentence would find its own paper, which a real query has not.
     sources = document_numbers(sentences["citing"], collection)
     queries = [
-        EncodedQuery(collection.query_terms(stems), vector, scoring, ignored=[source] * int(source >= 0))
-        for stems, vector, source in zip(sentences["stems"].to_pylist(), vectors, sources, strict=True)
+        EncodedQuery(query_terms(collection, text), vector, scoring, ignored=[source] * int(source >= 0))
+        for text, vector, source in zip(sentences["text"].to_pylist(), vectors, sources, strict=True)
     ]
     with tempfile.TemporaryDirectory() as scratch:
         write_citations(table, kept, collection, Path(scratch))

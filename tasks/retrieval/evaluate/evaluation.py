@@ -16,9 +16,8 @@ from silversmith.models.retrieval.encoders.vectors import Scoring
 from silversmith.models.retrieval.index.citations import Citations
 from silversmith.models.retrieval.index.collection import Collection
 from silversmith.models.retrieval.index.segment import Segment
-from silversmith.models.retrieval.search.compounds import with_compounds
 from silversmith.models.retrieval.search.fusion import NO_MODEL, EncodedQuery, default_scoring, rank_documents
-from silversmith.models.retrieval.text import analyser
+from silversmith.models.retrieval.search.query_terms import query_terms
 from silversmith.tasks.common.readers.decoding import UTF8_ONLY
 from silversmith.tasks.common.readers.request import Request
 from silversmith.tasks.retrieval.citations.steps import Ranker, write_with_weights
@@ -73,9 +72,7 @@ class ScratchIndex:
     ) -> None:
         self.folders, self.judged, self.collection = folders, judged, collection
         texts = list(judged.queries.values())
-        self.terms = [
-            collection.query_terms(analyser.stems(with_compounds(collection, text))) for text in texts
-        ]
+        self.terms = [query_terms(collection, text) for text in texts]
         self.vectors = encoder.encode_queries(texts) if encoder else [None] * len(texts)
         numbers = {document_id: number for number, document_id in enumerate(self.collection.ids)}
         self.own_documents = {query: [numbers[own]] for query, own in judged.own.items() if own in numbers}

@@ -35,6 +35,7 @@ _MARKER = re.compile(
     |(?:(?<=[(\[;,])|(?<=[(\[;,]\ )){_AUTHORS.replace(" ", "[ ]")},?\ ?{_YEARS}(?=\ ?[;,)\]])""",
     re.VERBOSE,
 )
+_ONE_NAME = re.compile(rf"{_NAME} ?\({_YEARS}\)")
 _BETWEEN_MARKERS = re.compile(r"(?:[\s,;()\[\]–—&-]|\band\b)*")
 # Matches the filler words that share a bracket with a citation marker, as in "(see, e.g., [1], pp. 3-4)".
 _ASIDE = (
@@ -120,8 +121,12 @@ def context_query(sentence: str) -> str | None:
 
 
 def without_markers(text: str) -> str:
-    """Return a text without its citation markers, such as "[3]" and "(Ek, 2001)"."""
-    return _without_placeholders(_masked_text(text, _marker_runs(text, [])))
+    """Return a text without its citation markers, such as "[3]" and "(Ek, 2001)".
+
+    One name before a year stays, since "ImageNet (2012)" cannot be told from "Ek (2001)".
+    """
+    runs = [run for run in _marker_runs(text, []) if not _ONE_NAME.fullmatch(text, *run[:2])]
+    return _without_placeholders(_masked_text(text, runs))
 
 
 def citing_sentences(text: str, marks: Sequence[Mark]) -> Iterator[tuple[str | None, list[Group]]]:

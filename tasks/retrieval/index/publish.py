@@ -8,12 +8,13 @@ from silversmith.errors import SilversmithError
 from silversmith.infra import storage
 from silversmith.infra.engine import Folder, step
 from silversmith.infra.urls import absolute, is_remote, redact
+from silversmith.tasks.common.readers.extensions import INDEX_PART
 from silversmith.tasks.retrieval.index.manifest import FolderLock, ListedSegment, Manifest, find_manifest
 from silversmith.tasks.retrieval.index.segments import StoredSegment
 
 # Matches a path inside an index that starts with a folder such as "data-<hash>" or "model-<hash>".
 # Silversmith creates these folders, and an update deletes nothing else, so the user's own files are safe.
-_OWN_FOLDER = re.compile(r"(?:data|model|citations)-[0-9a-f]{24}(?=/)")
+_OWN_FOLDER = re.compile(rf"{INDEX_PART}(?=/)")
 
 
 def _delete_unless_locked(url: str) -> None:

@@ -28,7 +28,6 @@ from silversmith.models.retrieval.encoders.static import StaticEmbeddings
 from silversmith.models.retrieval.encoders.vectors import Scoring
 from silversmith.models.retrieval.search import bm25
 from silversmith.models.retrieval.text import analyser
-from silversmith.models.text.markup import plain
 from silversmith.models.text.noun_phrases import NOT_FOR_TAGGING
 from silversmith.models.training.objective import Objective
 from silversmith.tasks.common.config import Training
@@ -154,8 +153,8 @@ def train_static_embeddings(
     return Trained(keep_folder(folder), history)
 
 
-def _centre(encoder: DenseEncoder, texts: Sequence[str], grown: SharedModel | None) -> np.ndarray:
-    """Estimate the mean of the transformer's vectors of documents.
+def _centre(encoder: DenseEncoder, vectors: np.ndarray, grown: SharedModel | None) -> np.ndarray:
+    """Estimate the mean of the transformer's vectors of documents, from a sample of such `vectors`.
 
     The mean of very few texts is mostly what is particular to them, so it is shrunk towards zero. A model
     that is `grown` with the same transformer keeps its centre, so that old texts keep their vectors.
@@ -167,19 +166,18 @@ def _centre(encoder: DenseEncoder, texts: Sequence[str], grown: SharedModel | No
         and len({folder_digest(model.folder / TRANSFORMER) for model in (old, encoder)}) == 1
     ):
         return old.centre
-    vectors = encoder.transformer.vectors([*map(plain, texts), ""], "document", "int8")[:-1]
-    return vectors.sum(0) / (len(texts) + 2)
+    return vectors.sum(0) / (len(vectors) + 2)
 
 
-def _concept_floor(encoder: DenseEncoder, texts: Sequence[str]) -> float:
+def _concept_floor(encoder: DenseEncoder, vectors: np.ndarray) -> float:
     """Return the cosine similarity above which a text is tagged with a keyphrase of the model's vocabulary.
 
-    The threshold is set so that an average one of the `texts` gets about 10 keyphrases, or 5% of the
-    vocabulary if that is fewer.
+    The threshold is set so that an average one of the documents with these `vectors` gets about 10
+    keyphrases, or 5% of the vocabulary if that is fewer.
     """
-    if not (texts and encoder.concepts):
+    if not (len(vectors) and encoder.concepts):
         return encoder.blend.concept_floor
-    cosines = encoder.vectors(texts, "int8") @ encoder.concept_vectors.T
+    cosines = vectors @ encoder.concept_vectors.T
     share = min(_DOCUMENT_CONCEPTS / len(encoder.concepts), _CONCEPT_SHARE)
     return max(float(np.quantile(cosines, 1 - share)), 0)
 
@@ -209,12 +207,15 @@ def build_dense_encoder(
             from silversmith.models.retrieval.encoders.frozen_encoder import save_frozen
 
             save_frozen(transformer, folder / TRANSFORMER)
-            encoder.centre = _centre(encoder, documents, parts.grown)
+        # An empty text is added to each list and then sliced off, so that an array has the right width even
+        # if there are no documents, or no keyphrases.
+        by_transformer = encoder.transformer_vectors([*documents, ""], "int8", "document")
+        if by_transformer is not None:
+            encoder.centre = _centre(encoder, by_transformer[:-1], parts.grown)
             np.save(folder / CENTRE, encoder.centre)
-        # Encode the keyphrases (`concepts`). An empty text is added and then sliced off, so that the array
-        # has the right width even if there are no keyphrases.
         np.save(folder / CONCEPT_VECTORS, encoder.vectors([*concepts, ""], task="query")[:-1])
-        blend = replace(blend, concept_floor=_concept_floor(encoder, documents))
+        vectors = encoder.blended([*documents, ""], by_transformer)[:-1]
+        blend = replace(blend, concept_floor=_concept_floor(encoder, vectors))
     fields = {"dense": asdict(blend), "scoring": asdict(scoring), "concepts": concepts}
     write_card(folder, "retrieval", FORMAT_VERSION, weights=weights, **fields)
     if with_tagger:

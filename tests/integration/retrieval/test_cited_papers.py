@@ -123,6 +123,14 @@ def test_citations_with_no_papers_are_refused(update):
         update(PARSES)
 
 
+def test_citations_that_an_index_leaves_out_are_refused_with_the_flag_to_give(update, capsys):
+    update(records(), citations=False)
+    with pytest.raises(SilversmithError, match="no title or text"):
+        update(PARSES, add=True)
+    assert "Give --citations" in capsys.readouterr().err
+    assert cited_by(update(PARSES, add=True, citations=True)) == 3
+
+
 def test_weights_are_learned_and_evaluate_measures_the_same_search(update, tmp_path):
     rng = random.Random(0)
     rows = [

@@ -16,6 +16,7 @@ from silversmith.models.retrieval.index.collection import Collection
 from silversmith.models.retrieval.index.embeddings import Embeddings
 from silversmith.models.retrieval.index.postings import Postings, top_k_indices
 from silversmith.models.retrieval.search import bm25
+from silversmith.models.retrieval.search.query_terms import query_terms
 from silversmith.models.retrieval.text import analyser
 
 
@@ -52,7 +53,7 @@ def test_pruned_bm25_over_segments_gives_the_hits_of_brute_force_over_what_is_le
         )
         whole = Collection([segment_of([papers[number] for number in left], folder)])
     with compiled(Postings, False):
-        each = [whole.bm25_scores(whole.query_terms(query)) for query in queries]
+        each = [whole.bm25_scores(query_terms(whole, query)) for query in queries]
     expected = [
         [(str(left[at]), scores[at]) for at in np.argsort(-scores, kind="stable")[:count] if scores[at]]
         for scores in each

@@ -168,3 +168,10 @@ def test_function_words_get_no_credit_and_a_poor_match_says_so(tmp_path):
     assert sum(hit.words.values()) == pytest.approx(hit.score)
     assert [hit.snippet[slice(*span)] for span in hit.matches] == ["vitamin", "D"]
     assert [hit.is_weak for hit in index.search("medieval Icelandic sheep farming")] == [True]
+
+
+def test_a_hyphenated_word_does_not_count_in_full_twice_in_a_long_query(tmp_path):
+    index = index_of(segment_of([{"text": "Nonlinear"}, {"text": "Damping"}], tmp_path))
+    short, long = (index.search(f"non-linear damping{' of' * count}") for count in (0, 12))
+    assert short[0].score == short[1].score == long[0].score
+    assert (long[1].id, long[1].score) == ("0", pytest.approx(0.3 * short[0].score))

@@ -61,3 +61,8 @@ PROSE = "Seals avoid the blades at night."
 )
 def test_structure_neither_hides_prose_nor_passes_for_it(suffix, draft):
     assert [sentence.text for sentence in sentences_of(draft, suffix)] == [PROSE]
+
+
+def test_a_name_before_a_year_may_be_the_subject_and_stays():
+    (sentence,) = sentences_of("Networks learn from ImageNet (2012), as Ek et al. (2019) showed.", ".md")
+    assert sentence.text == "Networks learn from ImageNet (2012), as showed."
