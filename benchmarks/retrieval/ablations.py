@@ -21,8 +21,8 @@ from silversmith.tasks.common.readers.request import Request
 from silversmith.tasks.retrieval.data.schemas import document_request
 from silversmith.tasks.retrieval.evaluate.beir import read_split
 
-STEP_0 = {"max_steps": 1, "learning_rate": 1e-12, "head_learning_rate": 1e-12}
-SHORT = {"max_steps": 200, "validation_triplets": 100}
+STEP_0 = {"max_steps": 1, "learning_rate": 1e-12, "head_learning_rate": 1e-12, "validation_triplets": 10}
+SHORT = {"max_steps": 120, "validation_steps": 120, "validation_triplets": 100}
 SOURCES = ("title", "citation_context", "co_citation")
 VARIANTS = {
     **{f"no {source}": {"sources": [other for other in SOURCES if other != source]} for source in SOURCES},

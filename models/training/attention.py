@@ -16,6 +16,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils.checkpoint import checkpoint
 
 _LEVELS = 2**16
+_SHORT_TEXT = 128
 
 
 def _dropout_mask(shape: tuple[int, ...], dropout: float) -> Tensor:
@@ -44,9 +45,11 @@ def _attention(
 ) -> Tensor:
     """Compute `scaled_dot_product_attention` with dropout in less memory, by recomputing it for backward.
 
-    A call that has no dropout, or that uses other options such as `is_causal`, is passed on to torch.
+    A call that has no dropout, or that uses other options such as `is_causal`, is passed on to torch. The
+    exception is short texts in bfloat16, for which torch's backward pass is slow.
     """
-    if not 0 < dropout_p < 1 or query.ndim != 4 or any(others.values()):
+    is_short_half = query.dtype == torch.bfloat16 and key.shape[-2] <= _SHORT_TEXT and not dropout_p
+    if not (0 < dropout_p < 1 or is_short_half) or query.ndim != 4 or any(others.values()):
         return functional.scaled_dot_product_attention(
             query, key, value, attn_mask, dropout_p, scale=scale, **others
         )
@@ -54,6 +57,8 @@ def _attention(
     if bias.dtype == torch.bool:
         bias = query.new_zeros(bias.shape).masked_fill_(~bias, torch.finfo(query.dtype).min)
     shape, scaled = (*query.shape[:3], key.shape[2]), query * (scale or query.shape[-1] ** -0.5)
+    if is_short_half:
+        return (scaled @ key.mT + bias).softmax(-1) @ value
     texts = [
         checkpoint(
             _attend, *text, _dropout_mask(shape[1:], dropout_p), use_reentrant=False, preserve_rng_state=False

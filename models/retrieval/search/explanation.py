@@ -91,5 +91,14 @@ class Explanation:
         for stem, part in self.collection.bm25_contributions(terms, self.document).items():
             word = spellings[stem]
             words[BY_FUNCTION_WORDS if is_function_word(word) else word] += self.ranking.bm25_factor * part
-        words[BY_CITATIONS] = float(self.ranking.by_citations[self.rank])
-        return largest_first(words), largest_first(concepts)
+        by_citations, score = (
+            float(self.ranking.by_citations[self.rank]),
+            float(self.ranking.scores[self.rank]),
+        )
+        words[BY_CITATIONS] = by_citations
+        # Every part is positive, so what the citations take away comes out of all the other parts.
+        scale = score / (score - min(by_citations, 0))
+        by_word, by_concept = (
+            {name: scale * part for name, part in kind.items()} for kind in (words, concepts)
+        )
+        return largest_first(by_word), largest_first(by_concept)

@@ -18,6 +18,9 @@ DocumentNumbers = np.ndarray | list[int]
 NO_MODEL = Scoring(0, "normalised", 0)
 # The weight of co-citation in a search for similar papers, chosen by `benchmarks/retrieval/citations.py`.
 CO_CITATION_WEIGHT = 0.5
+# The lowest gains from citations, by words and by meaning. A paper that is cited for something else than the
+# query gives a little way to uncited ones. With no such bound, it could not be found by its own words.
+_LOWEST_GAINS = (0.0, -0.1)
 
 
 @dataclass(frozen=True)
@@ -100,20 +103,20 @@ def own_scores(collection: Collection, query: EncodedQuery) -> OwnScores:
 def citation_gains(collection: Collection, query: EncodedQuery, own: OwnScores) -> list[np.ndarray]:
     """Return how much better each document matches with its citing sentences: by words, and by meaning.
 
-    A gain is never negative, so no paper scores less for being cited. It counts for more if more papers cite
-    the document, and is divided by the best score that any document has by its own text.
+    A gain counts for more if more papers cite the document, and is divided by the best score that any
+    document has by its own text.
     """
     citations = collection.citations
     assert citations is not None
     assert query.terms is not None
     extended_scores = citations.bm25_scores(query.terms.weights), citations.similarities(query.embedding)
     gains = []
-    for scores, extended in zip((own.bm25, own.model), extended_scores, strict=True):
+    for scores, extended, lowest in zip((own.bm25, own.model), extended_scores, _LOWEST_GAINS, strict=True):
         gain, best = np.zeros_like(scores), scores.max() or extended.max(initial=0) or 1
-        gain[citations.described] = (extended - scores[citations.described]).clip(
-            min=0
+        gain[citations.described] = (
+            extended.clip(min=0) - scores[citations.described]
         ) * citations.confidence
-        gains.append(gain / best)
+        gains.append((gain / best).clip(min=lowest))
     return gains
 
 

@@ -132,6 +132,7 @@ def _held_out_queries(
 def best_weights(queries: HeldOutQueries, start: CitationWeights, mixes: Sequence[float]) -> CitationWeights:
     """Return the weights with the best nDCG@10, among those that cost the uncited papers almost nothing.
 
+    The nDCG@10 of all queries and that of the queries for uncited papers count equally.
     The cost is measured against a search with no citations, and with the mix of `start`.
     """
     without = replace(start, words=0, meaning=0, queries=len(queries.scores))
@@ -139,7 +140,8 @@ def best_weights(queries: HeldOutQueries, start: CitationWeights, mixes: Sequenc
 
     def quality(weights: CitationWeights) -> tuple[bool, float]:
         ndcgs = queries.ndcgs(weights)
-        return ndcgs[queries.is_unseen].mean() >= floor, ndcgs.mean()
+        of_unseen = ndcgs[queries.is_unseen].mean()
+        return of_unseen >= floor, ndcgs.mean() + of_unseen
 
     grid = product(mixes, _WORDS, _MEANINGS)
     choices = (replace(without, mix=mix, words=words, meaning=meaning) for mix, words, meaning in grid)

@@ -11,14 +11,16 @@ as the title and abstract, and a dict under the key "citing" that may hold:
 import json
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
-from silversmith.tasks.common.readers.columns import Unusable, as_phrases
+from silversmith.tasks.common.readers.columns import Field, Unusable, as_phrases
 from silversmith.tasks.common.readers.opening import File
 from silversmith.tasks.retrieval.data.paper_ids import as_id
 
 Record = dict[str, Any]
 
+_REFERENCES = Field("outbound_citations", (("referenced_works",), ("references",)))
 _INVERTED_ABSTRACT = "abstract_inverted_index"
 
 
@@ -120,6 +122,11 @@ def _reference_id(reference: Any) -> Any:
     return next(filter(None, map(reference.get, ("id", "paper_id", "paperId", "doi", "DOI"))), None)
 
 
+@lru_cache(maxsize=64)
+def _reference_columns(columns: tuple[str, ...]) -> list[str]:
+    return _REFERENCES.matches(columns)
+
+
 def _from_plain_record(record: Record) -> Record:
     """Convert a paper's flat record, by gathering its references into a dict under the key "citing".
 
@@ -129,9 +136,7 @@ def _from_plain_record(record: Record) -> Record:
     # Unless `retrieval sample` wrote it, a column `groups` is the user's own data, and stays in the record.
     is_sampled = "groups" in record and "sampled" in record
     from_sample = {name: record[name] for name in ("groups", "sampled") if is_sampled}
-    references = next(
-        filter(None, map(record.get, ("outbound_citations", "referenced_works", "references"))), None
-    )
+    references = next(map(record.get, _reference_columns(tuple(record))), None)
     if isinstance(references, str):
         references = json.loads(
             as_phrases(references if re.search("[\"']", references) else references.strip("[]"))

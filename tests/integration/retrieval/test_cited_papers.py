@@ -75,6 +75,15 @@ def test_a_paper_is_found_by_the_name_that_others_give_it(update, model):
     assert "(citations)" in next(hit for hit in opened.like(["origin", "gulls"]) if hit.id == "steps").words
 
 
+def test_a_paper_that_is_cited_for_something_else_loses_little_and_its_parts_add_up(update):
+    query = "gradient moments set the size"
+    cited = update([*records(), *PARSES], "fast").search(query)[0]
+    uncited = update(citations=False, model="fast").search(query)[0]
+    assert (cited.id, "(citations)" in cited.words) == ("steps", False)
+    assert cited.score == pytest.approx(uncited.score - 0.01, abs=1e-4)
+    assert sum(cited.words.values()) + sum(cited.concepts.values()) == pytest.approx(cited.score)
+
+
 def test_citations_follow_their_papers_through_updates(update, tmp_path):
     assert cited_by(update([*records("origin", "gulls", "user0"), PARSES[0]])) == 1
     # The parse has an abstract and no title, and its other cited paper is still to come.
