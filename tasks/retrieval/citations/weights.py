@@ -132,8 +132,8 @@ def _held_out_queries(
 def best_weights(queries: HeldOutQueries, start: CitationWeights, mixes: Sequence[float]) -> CitationWeights:
     """Return the weights with the best nDCG@10, among those that cost the uncited papers almost nothing.
 
-    The nDCG@10 of all queries and that of the queries for uncited papers count equally.
-    The cost is measured against a search with no citations, and with the mix of `start`.
+    The nDCG@10 of all queries and that of the queries for uncited papers count equally. The cost is measured
+    against a search with no citations, and with the mix of `start`.
     """
     without = replace(start, words=0, meaning=0, queries=len(queries.scores))
     floor = queries.ndcgs(without)[queries.is_unseen].mean() - _ALLOWED_LOSS

@@ -211,6 +211,16 @@ def test_lean_attention_drops_the_stated_share_and_is_torchs_on_average(mask):
     torch.testing.assert_close(*(torch.autograd.grad(one.square().sum(), query) for one in (ours, expected)))
 
 
+def test_lean_attention_over_short_texts_in_bfloat16_is_torchs():
+    torch.manual_seed(0)
+    inputs = (*torch.randn(3, 2, 4, 6, 8, dtype=torch.bfloat16), torch.arange(6)[None] < 4)
+    with LeanAttention():
+        ours = torch.nn.functional.scaled_dot_product_attention(*inputs)
+    torch.testing.assert_close(
+        ours, torch.nn.functional.scaled_dot_product_attention(*inputs), atol=0.03, rtol=0
+    )
+
+
 def test_training_needs_no_part_of_the_platform():
     code = "import sys, silversmith.models.training.launch\n"
     code += "print({'prefect', 'dask', 'mlflow'} & set(sys.modules))"

@@ -112,7 +112,7 @@ def test_citations_follow_their_papers_through_updates(update, tmp_path):
 
 def test_reference_lists_of_dois_give_counts_and_co_citations(update):
     rows = [{"doi": f"10.1000/{name}", "title": title} for name, (title, _) in PAPERS.items()]
-    rows[-1]["references"] = ["https://doi.org/10.1000/GULLS", "10.1000/steps", "10.1000/absent"]
+    rows[-1]["References"] = ["https://doi.org/10.1000/GULLS", "10.1000/steps", "10.1000/absent"]
     opened = update(rows)
     assert [(hit.id, hit.cited_by, hit.cited_as) for hit in opened.like("10.1000/gulls")] == [
         ("10.1000/steps", 1, None)
