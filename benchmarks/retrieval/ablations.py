@@ -66,10 +66,12 @@ def full():
     runs = {
         "CASPER": searched(index, JUDGED, method="casper"),
         "at step 0": searched(start, JUDGED, method="casper"),
+        "at step 0, with beta 0.25": searched(start, JUDGED, method="casper", beta=0.25),
         "BM25": searched(index, JUDGED, method="bm25"),
-        "CASPER++": searched(index, JUDGED),
     }
-    for beta in (0, 0.25, 0.5, 0.75, 1):
+    for mix in (0.5, 0.7, 0.9):
+        runs[f"CASPER++, mix {mix}"] = searched(index, JUDGED, mix=mix)
+    for beta in (0, 0.25, 0.5, 0.75, 1.5):
         runs[f"beta {beta}"] = searched(index, JUDGED, method="casper", beta=beta)
     for share in (0.9, 0.7, 0.5):
         pruned = indexed(ML, None, SCRATCH / "casper", prune=share)

@@ -158,7 +158,7 @@ class TrainConfig(CasperTraining, Pretraining, Triplets, EncoderShape, Vocabular
     )
     beta: float = by_method(
         "head",
-        {"blend table": DENSE_BETA, "matcher mlm": 0.25},
+        {"blend table": DENSE_BETA, "matcher": 1, "mlm": 0.25},
         "The weight of the concepts in a search.",
         ge=0,
     )

@@ -37,9 +37,9 @@ _IDS = pa.list_(pa.int32())
 _IDF_DOCUMENTS = 20_000
 _VALIDATION_DOCUMENTS = 64
 _VALIDATION_BETA = 0.25
-# The weight of the CASPER model's score when it is mixed with BM25's. `benchmarks/retrieval/constants.py`
-# re-estimates this default, and `train --eval` tunes it for one model.
-_MIX = 0.5
+# The weight of the CASPER model's score when it is mixed with BM25's. `benchmarks/retrieval/ablations.py`
+# sweeps this default, and `train --eval` tunes it for one model.
+_MIX = 0.7
 
 
 @dataclass(frozen=True)
