@@ -108,8 +108,8 @@ def matcher(data, scratch):
         scores = mix * by_best(known[key]) + (1 - mix) * by_best(by_words[:, chosen])
         return ndcg(judged, [rows[at]["id"] for at in chosen], scores)
 
-    present = {"mix": 0.5, "beta": 0.25} | {name: getattr(usual, name) for name in MATCHER}
-    sweep(measure, present, {"mix": SCORING["mix"]} | MATCHER)
+    present = {"mix": 0.7, "beta": 1} | {name: getattr(usual, name) for name in MATCHER}
+    sweep(measure, present, MATCHER)
 
 
 def keyphrases(data, scratch):

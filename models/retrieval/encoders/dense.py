@@ -35,7 +35,7 @@ class Blend:
     """The hyperparameters of a dense encoder, which are saved with the model.
 
     Attributes:
-        analyser: The name of the analyser that turns a text into stems.
+        analyser: The name of the analyser that made the stems of the static embeddings.
         table_share: The weight of the static embeddings in a similarity score, from 0 to 1. The transformer
             gets the remaining weight, so 1 means that there is no transformer.
         max_length: The most tokens of a text that the transformer reads.

@@ -36,6 +36,7 @@ from silversmith.tasks.retrieval.train.validation import mean_reciprocal_rank
 _IDS = pa.list_(pa.int32())
 _IDF_DOCUMENTS = 20_000
 _VALIDATION_DOCUMENTS = 64
+# Validation does not use --beta, so that changing it needs no retraining.
 _VALIDATION_BETA = 0.25
 # The weight of the CASPER model's score when it is mixed with BM25's. `benchmarks/retrieval/ablations.py`
 # sweeps this default, and `train --eval` tunes it for one model.
