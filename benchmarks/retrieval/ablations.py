@@ -7,12 +7,10 @@ search all the papers. `variants` and `mlm` train for less time, and search the 
 of the others. Set SILVERSMITH_HOME and give --indexes to keep the trainings and the indexes for the next run.
 """
 
-import argparse
 import json
-import tempfile
-from pathlib import Path
 
-from benchmarks.harness import platform, show
+from benchmarks.harness import show
+from benchmarks.retrieval.command import index_folder, parser_for
 from benchmarks.retrieval.paired import difference, searched
 from benchmarks.retrieval.parts import indexed, trained
 from silversmith.infra.engine.hashing import draw
@@ -123,15 +121,11 @@ if __name__ == "__main__":
         "variants": lambda: short_trainings(VARIANTS),
         "mlm": lambda: short_trainings({"mlm": MLM}),
     }
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("parts", nargs="*", default=list(parts))
+    parser = parser_for(__doc__, parts)
     parser.add_argument("--split", default="test", help="The queries to measure on. Tune only on dev.")
-    parser.add_argument("--indexes", type=Path, help="Keep the indexes in this folder, for the next run.")
     arguments = parser.parse_args()
     DATA, SPLIT = arguments.data, arguments.split
     JUDGED = read_split(str(ML := DATA / "retrieval" / "ml"), SPLIT)
-    with platform(), tempfile.TemporaryDirectory() as temporary:
-        (SCRATCH := arguments.indexes or Path(temporary)).mkdir(parents=True, exist_ok=True)
+    with index_folder(arguments) as SCRATCH:
         for part in arguments.parts:
             parts[part]()

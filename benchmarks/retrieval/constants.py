@@ -6,19 +6,16 @@ Each line of output sweeps one constant, and stars its present value. The matche
 part of SciFact, and the keyphrases on Inspec's dev set.
 """
 
-import argparse
 import json
-import tempfile
 from dataclasses import asdict, replace
 from functools import cache, partial
-from pathlib import Path
 from statistics import fmean
 
 import bm25s
 import numpy as np
 
 import silversmith
-from benchmarks.harness import platform
+from benchmarks.retrieval.command import index_folder, parser_for
 from benchmarks.retrieval.parts import Parts, by_best, indexed, ndcg
 from silversmith.models.retrieval.casper.encoder import CasperEncoder
 from silversmith.models.retrieval.casper.initialization import initial_network
@@ -34,6 +31,7 @@ from silversmith.tasks.keyphrases.evaluate.metrics import phrase_f1
 from silversmith.tasks.retrieval.config import MINILM
 from silversmith.tasks.retrieval.data.schemas import document_request
 from silversmith.tasks.retrieval.evaluate.beir import read_benchmark
+from silversmith.tasks.retrieval.train.casper import CASPER_MIX
 
 TUNING = {"scifact": "train", "nfcorpus": "dev"}
 SCORING = {"mix": (0.3, 0.4, 0.5, 0.65, 0.8), "beta": (0, 0.1, 0.25, 0.5)}
@@ -78,6 +76,8 @@ def matcher(data, scratch):
 
     The corpus is cut down to those queries' relevant papers and BM25's best two for each query.
     """
+    from silversmith.flows.retrieval import TrainConfig
+
     benchmark = read_benchmark(str(data / "scifact"))
     judged = replace(benchmark.tuning, queries=dict(list(benchmark.tuning.queries.items())[:150]))
     queries, rows = list(judged.queries.values()), read_all([benchmark.corpus], document_request(Request()))
@@ -108,7 +108,8 @@ def matcher(data, scratch):
         scores = mix * by_best(known[key]) + (1 - mix) * by_best(by_words[:, chosen])
         return ndcg(judged, [rows[at]["id"] for at in chosen], scores)
 
-    present = {"mix": 0.7, "beta": 1} | {name: getattr(usual, name) for name in MATCHER}
+    present = {"mix": CASPER_MIX, "beta": TrainConfig(papers=[str(data)], head="matcher").beta}
+    present |= {name: getattr(usual, name) for name in MATCHER}
     sweep(measure, present, MATCHER)
 
 
@@ -118,7 +119,6 @@ def keyphrases(data, scratch):
 
     inspec, papers = data.with_name("keyphrases") / "inspec", scratch / "inspec.jsonl"
     halves = (paper.text.partition(". ") for paper in read_gold([str(inspec / "train.jsonl.gz")], Request()))
-    scratch.mkdir(parents=True, exist_ok=True)
     papers.write_text("".join(json.dumps({"title": title, "text": text}) + "\n" for title, _, text in halves))
     version = train(TrainConfig(papers=[str(papers)], name="inspec")).model.version
     encoder, gold = (
@@ -140,12 +140,8 @@ def keyphrases(data, scratch):
 if __name__ == "__main__":
     parts = {"fast": partial(dense, model="fast"), "best": partial(dense, model="best"), "matcher": matcher}
     parts["keyphrases"] = keyphrases
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("parts", nargs="*", default=list(parts))
-    parser.add_argument("--indexes", type=Path, help="Keep the indexes in this folder, for the next run.")
-    arguments = parser.parse_args()
-    with platform(), tempfile.TemporaryDirectory() as temporary:
+    arguments = parser_for(__doc__, parts).parse_args()
+    with index_folder(arguments) as scratch:
         for part in arguments.parts:
             print(part)
-            parts[part](arguments.data / "retrieval", arguments.indexes or Path(temporary))
+            parts[part](arguments.data / "retrieval", scratch)

@@ -3,15 +3,12 @@
 python -m benchmarks.retrieval.quality DATA [fast] [best] [growth]
 """
 
-import argparse
-import tempfile
 from functools import partial
-from pathlib import Path
 from statistics import fmean
 
 from pytrec_eval import RelevanceEvaluator
 
-from benchmarks.harness import platform
+from benchmarks.retrieval.command import index_folder, parser_for
 from benchmarks.retrieval.parts import indexed, trained
 from silversmith.tasks.retrieval.evaluate.beir import read_split
 
@@ -62,12 +59,8 @@ def growth(data, scratch):
 if __name__ == "__main__":
     parts = {model: partial(adapted, model=model) for model in ("fast", "best")}
     parts["growth"] = growth
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("parts", nargs="*", default=list(parts))
-    parser.add_argument("--indexes", type=Path, help="Keep the indexes in this folder, for the next run.")
-    arguments = parser.parse_args()
+    arguments = parser_for(__doc__, parts).parse_args()
     print("The columns are BM25, the model alone, and their hybrid.")
-    with platform(), tempfile.TemporaryDirectory() as temporary:
+    with index_folder(arguments) as scratch:
         for part in arguments.parts:
-            parts[part](arguments.data, arguments.indexes or Path(temporary))
+            parts[part](arguments.data, scratch)

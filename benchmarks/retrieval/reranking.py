@@ -6,17 +6,15 @@ The queries are SciFact's train and NFCorpus's dev queries. The two scores of a 
 and then mixed.
 """
 
-import argparse
-import tempfile
 from dataclasses import replace
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 from scipy.stats import zscore
 from sentence_transformers import CrossEncoder
 
-from benchmarks.harness import platform, show, timed
+from benchmarks.harness import show, timed
+from benchmarks.retrieval.command import index_folder, parser_for
 from benchmarks.retrieval.constants import TUNING
 from benchmarks.retrieval.paired import difference, ndcgs
 from benchmarks.retrieval.parts import indexed
@@ -61,11 +59,8 @@ def compare(index, judged):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--indexes", type=Path, help="Keep the indexes in this folder, for the next run.")
-    arguments = parser.parse_args()
-    with platform(), tempfile.TemporaryDirectory() as temporary:
+    arguments = parser_for(__doc__).parse_args()
+    with index_folder(arguments) as scratch:
         for name, split in TUNING.items():
-            folder, scratch = arguments.data / "retrieval" / name, arguments.indexes or Path(temporary)
+            folder = arguments.data / "retrieval" / name
             compare(indexed(folder, "best", scratch / f"{name}-best"), read_split(str(folder), split))

@@ -45,8 +45,18 @@ _RULES = [
     *((re.compile(pattern), replacement) for pattern, replacement in _SPELLINGS),
 ]
 _ANY_RULE = re.compile("|".join(pattern.pattern for pattern, _ in _RULES))
-# The endings of irregular plurals: larvae, fungi, criteria, matrices, analyses, wolves, women, mice, teeth.
-_PLURAL_ENDING = re.compile(r"(?:\w\w(?:ae|i|a|ices|[aeioy]ses|[il]ves)|men|\b[lm]ice|ee(?:t|th|se)|dren)$")
+# The endings of the plurals that Snowball does not undo: larvae, fungi, criteria, matrices, analyses, gases,
+# wolves, women, oxen, mice, teeth, plateaux, quizzes.
+_PLURAL_ENDING = re.compile(
+    r"(?:\w\w(?:ae|i|a|ices|[aeioy]ses)|\b\w[au]ses|(?:\w\w[il]|oo|ar)ves"
+    r"|[mx]en|\b[lm]ice|ee(?:t|th|se)|dren|eaux|zzes)$"
+)
+# The dictionary has one lemma for a word, and reads these as forms of "axe", "calve", "leave" and so on.
+_PLURAL_HOMOGRAPHS = dict(
+    pair.split("/")
+    for pair in """axes/axis calves/calf halves/half leaves/leaf lenses/lens loaves/loaf shelves/shelf
+    testes/testis thieves/thief wives/wife""".split()
+)
 # The dictionary has these as plurals of "colon", "opus" and so on, but they are words in their own right.
 _NOT_PLURALS = frozenset("agenda capita cola cornea data gemini maria media opera stamina trivia".split())
 
@@ -65,6 +75,8 @@ def american(word: str) -> str:
 
 
 def _singular(word: str) -> str:
+    if word in _PLURAL_HOMOGRAPHS:
+        return _PLURAL_HOMOGRAPHS[word]
     if word in _NOT_PLURALS or not _PLURAL_ENDING.search(word):
         return word
     # The dictionary takes a quarter of a second to load, which most searches from the shell are spared.

@@ -40,7 +40,7 @@ _VALIDATION_DOCUMENTS = 64
 _VALIDATION_BETA = 0.25
 # The weight of the CASPER model's score when it is mixed with BM25's. `benchmarks/retrieval/ablations.py`
 # sweeps this default, and `train --eval` tunes it for one model.
-_MIX = 0.7
+CASPER_MIX = 0.7
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,9 @@ def initialise(triplets: Shards, split: Split, blueprint: Blueprint, seed: int) 
     # The `Scoring` saved here is a placeholder. The user's --beta and --fusion replace it when the model is
     # registered, so that changing them needs no retraining.
     save_casper(
-        CasperEncoder(network, tokenizer, list(blueprint.concepts), Scoring(0, "sum", _MIX, CONCEPT_GAIN)),
+        CasperEncoder(
+            network, tokenizer, list(blueprint.concepts), Scoring(0, "sum", CASPER_MIX, CONCEPT_GAIN)
+        ),
         folder := new_folder(),
     )
     english(*NOT_FOR_TAGGING).to_disk(folder / "spacy")

@@ -86,7 +86,9 @@ def test_a_letter_a_digit_or_an_acronym_sets_a_text_apart(asked, other):
     women/woman wolves/wolf corneas/cornea U.S.A./USA M.Sc./MSc i.i.d./iid III/3 viii/8
     supervised/supervision precise/precision promising/promise biased/bias substring/substrings
     ionising/ionizing faeces/feces organisational/organizational manoeuvres/maneuvered catalogued/catalog
-    crises/crisis lymphoedema/lymphedema XIV/14""".split(),
+    crises/crisis lymphoedema/lymphedema XIV/14 gases/gas buses/bus hooves/hoof oxen/ox quizzes/quiz
+    plateaux/plateau axes/axis calves/calf leaves/leaf lenses/lens testes/testis causes/caused uses/using
+    curves/curved solves/solving focuses/focus""".split(),
 )
 def test_two_forms_of_a_word_have_one_stem(pair):
     first, second = map(analyser.phrase_stems, pair.split("/"))
