@@ -1,9 +1,9 @@
 """Refit the constants that a model stores, one at a time, on SciFact's train and NFCorpus's dev queries.
 
-python -m benchmarks.retrieval.constants DATA [fast] [best] [matcher] [keyphrases]
+python -m benchmarks.retrieval.constants DATA [fast] [best] [minilm] [matcher] [keyphrases]
 
-Each line of output sweeps one constant, and stars its present value. The matcher is measured on a small
-part of SciFact, and the keyphrases on Inspec's dev set.
+Each line of output sweeps one constant, and stars its present value. `minilm` is `best` with that encoder.
+The matcher is measured on a small part of SciFact, and the keyphrases on Inspec's dev set.
 """
 
 import json
@@ -56,10 +56,11 @@ def sweep(measure, present, choices):
         print(f"{name:16}", *cells, sep="   ", flush=True)
 
 
-def dense(data, scratch, model):
+def dense(data, scratch, model, **settings):
     """Sweep a dense model's constants by the mean nDCG@10 over the two collections."""
+    label = "minilm" if settings else model
     collections = [
-        Parts(indexed(data / name, model, scratch / f"{name}-{model}"), data / name, split)
+        Parts(indexed(data / name, model, scratch / f"{name}-{label}", **settings), data / name, split)
         for name, split in TUNING.items()
     ]
     choices = SCORING | TABLE | (BLEND if model == "best" else {})
@@ -138,8 +139,13 @@ def keyphrases(data, scratch):
 
 
 if __name__ == "__main__":
-    parts = {"fast": partial(dense, model="fast"), "best": partial(dense, model="best"), "matcher": matcher}
-    parts["keyphrases"] = keyphrases
+    parts = {
+        "fast": partial(dense, model="fast"),
+        "best": partial(dense, model="best"),
+        "minilm": partial(dense, model="best", encoder=MINILM),
+        "matcher": matcher,
+        "keyphrases": keyphrases,
+    }
     arguments = parser_for(__doc__, parts).parse_args()
     with index_folder(arguments) as scratch:
         for part in arguments.parts:
