@@ -1,10 +1,10 @@
 """Train CASPER on the `ml` papers, and measure it beside its step 0, BM25 and the paper's ablations.
 
-python -m benchmarks.retrieval.ablations DATA [full] [long] [variants] [mlm] [--split dev]
+python -m benchmarks.retrieval.ablations DATA [full] [variants] [mlm] [--split dev]
 
-No index has citing sentences. `full` trains with the default settings, `long` for two epochs, and both
-search all the papers. `variants` and `mlm` train for less time, and search the judged papers among a sample
-of the others. Set SILVERSMITH_HOME and give --indexes to keep the trainings and the indexes for the next run.
+No index has citing sentences. `full` trains with the default settings, and searches all the papers.
+`variants` and `mlm` train for less time, and search the judged papers among a sample of the others.
+Set SILVERSMITH_HOME and give --indexes to keep the trainings and the indexes for the next run.
 """
 
 import json
@@ -20,7 +20,6 @@ from silversmith.tasks.retrieval.data.schemas import document_request
 from silversmith.tasks.retrieval.evaluate.beir import read_split
 
 STEP_0 = {"max_steps": 1, "learning_rate": 1e-12, "head_learning_rate": 1e-12, "validation_triplets": 10}
-LONG = {"max_steps": 1600, "max_minutes": 240, "validation_steps": 250}
 SHORT = {"max_steps": 120, "validation_steps": 120, "validation_triplets": 100}
 SOURCES = ("title", "citation_context", "co_citation")
 VARIANTS = {
@@ -61,7 +60,7 @@ def compare(title, runs):
 
 
 def full():
-    index, start = index_of("casper", ML), index_of("casper step 0", ML, **STEP_0)
+    index, start = index_of("casper", ML, validation_steps=250), index_of("casper step 0", ML, **STEP_0)
     runs = {
         "CASPER": searched(index, JUDGED, method="casper"),
         "at step 0": searched(start, JUDGED, method="casper"),
@@ -75,17 +74,6 @@ def full():
     for share in (0.9, 0.7, 0.5):
         pruned = indexed(ML, None, SCRATCH / "casper", prune=share)
         runs[f"pruned to {share}: {postings(pruned)} weights"] = searched(pruned, JUDGED, method="casper")
-    compare(f"{len(index):,} papers, with {postings(index)} weights each", runs)
-
-
-def long():
-    index = index_of("casper long", ML, **LONG)
-    runs = {
-        "CASPER": searched(index, JUDGED, method="casper"),
-        "BM25": searched(index, JUDGED, method="bm25"),
-        "CASPER++": searched(index, JUDGED),
-        "beta 0": searched(index, JUDGED, method="casper", beta=0),
-    }
     compare(f"{len(index):,} papers, with {postings(index)} weights each", runs)
 
 
@@ -117,7 +105,6 @@ def short_trainings(choices):
 if __name__ == "__main__":
     parts = {
         "full": full,
-        "long": long,
         "variants": lambda: short_trainings(VARIANTS),
         "mlm": lambda: short_trainings({"mlm": MLM}),
     }

@@ -17,6 +17,7 @@ import numpy as np
 import silversmith
 from benchmarks.retrieval.command import index_folder, parser_for
 from benchmarks.retrieval.parts import Parts, by_best, indexed, ndcg
+from silversmith.models.nn.pretrained import Pretrained
 from silversmith.models.retrieval.casper.encoder import CasperEncoder
 from silversmith.models.retrieval.casper.initialization import initial_network
 from silversmith.models.retrieval.casper.network import CasperArchitecture
@@ -28,10 +29,11 @@ from silversmith.tasks.common.readers.request import Request
 from silversmith.tasks.common.training.hub_revisions import pin
 from silversmith.tasks.keyphrases.data.documents import read_gold
 from silversmith.tasks.keyphrases.evaluate.metrics import phrase_f1
-from silversmith.tasks.retrieval.config import MINILM
+from silversmith.tasks.retrieval.config import GRANITE, MINILM
 from silversmith.tasks.retrieval.data.schemas import document_request
 from silversmith.tasks.retrieval.evaluate.beir import read_benchmark
 from silversmith.tasks.retrieval.train.casper import CASPER_MIX
+from silversmith.tasks.retrieval.train.static import blend_weights
 
 TUNING = {"scifact": "train", "nfcorpus": "dev"}
 SCORING = {"mix": (0.3, 0.4, 0.5, 0.65, 0.8), "beta": (0, 0.1, 0.25, 0.5)}
@@ -70,6 +72,11 @@ def dense(data, scratch, model, **settings):
         {name: stored[name] for name in choices},
         choices,
     )
+    if model == "best":
+        for encoder in (GRANITE, MINILM):
+            share, mix = blend_weights(Pretrained(encoder))
+            figure = fmean(parts.ndcg(mix, stored["beta"], table_share=share) for parts in collections)
+            print(f"With the weights of {encoder}: {figure:.4f}")
 
 
 def matcher(data, scratch):

@@ -135,13 +135,13 @@ class TripletTraining(Training):
     )
     max_steps: int | None = by_method(
         "head",
-        {"blend table": (100, 600, 150_000), "matcher mlm": (None, 1000, 150_000)},
+        {"blend table": (100, 600, 150_000), "matcher mlm": (None, 1600, 150_000)},
         "The most optimiser steps.",
         ge=1,
     )
     max_minutes: float | None = by_method(
         "head",
-        {"blend table": None, "matcher mlm": (0.3, 50, None)},
+        {"blend table": None, "matcher mlm": (0.3, 240, None)},
         "The most minutes of each training.",
         gt=0,
     )

@@ -35,15 +35,11 @@ from silversmith.tasks.common.dataset.holdout import sample
 from silversmith.tasks.common.registry.shared_model import SharedModel
 from silversmith.tasks.common.registry.validation import rows_of
 from silversmith.tasks.common.training.trainer import Trained, all_cores, train_network
-from silversmith.tasks.retrieval.config import CONCEPT_GAIN, DENSE_BETA
+from silversmith.tasks.retrieval.config import CONCEPT_GAIN, DENSE_BETA, GRANITE
 from silversmith.tasks.retrieval.train.validation import mean_reciprocal_rank
 
-# Default settings that are saved with a new dense model. Hybrid search adds the model's score to BM25's
-# score, and the two MIX values are the model's weight in that sum. `STATIC_MIX` is for static embeddings
-# alone, and `BLEND_MIX` is for static embeddings plus a transformer.
-# `benchmarks/retrieval/constants.py` re-estimates these values.
-BLEND = Blend(analyser.NAME, table_share=0.2, max_length=256, query_concepts=5)
-STATIC_MIX, BLEND_MIX = 0.4, 0.8
+# Default settings that are saved with a new dense model. `benchmarks/retrieval/constants.py` refits them.
+BLEND = Blend(analyser.NAME, table_share=1, max_length=256, query_concepts=5)
 
 _LONG_PASSAGE = 512
 _COUNTED_EXAMPLES = 1_000_000
@@ -79,6 +75,17 @@ def passage_tokens(transformer: Pretrained | None) -> int:
     """Return how many tokens an index's model reads at once: more, if it is made for long texts."""
     is_long = transformer and transformer.tokenizer().model_max_length > _LONG_PASSAGE
     return _LONG_PASSAGE if is_long else BLEND.max_length
+
+
+def blend_weights(transformer: Pretrained | None) -> tuple[float, float]:
+    """Return the static embeddings' share of a model's score, and the model's share of a hybrid score.
+
+    The default encoder has weights of its own. Any other gets those that were fitted for all-MiniLM-L6-v2,
+    which rely less on the encoder.
+    """
+    if transformer is None:
+        return 1, 0.4
+    return (0.2, 0.8) if transformer.name == GRANITE else (0.4, 0.65)
 
 
 def grown_concepts(model: SharedModel) -> tuple[str, ...]:
@@ -196,8 +203,9 @@ def build_dense_encoder(
     """
     concepts, transformer = parts.concepts, parts.transformer
     folder = storage.copy_folder(parts.embeddings.url, new_folder())
-    blend = replace(BLEND, max_length=parts.max_length, table_share=BLEND.table_share if transformer else 1)
-    scoring = Scoring(DENSE_BETA, "normalised", BLEND_MIX if transformer else STATIC_MIX, CONCEPT_GAIN)
+    table_share, mix = blend_weights(transformer)
+    blend = replace(BLEND, max_length=parts.max_length, table_share=table_share)
+    scoring = Scoring(DENSE_BETA, "normalised", mix, CONCEPT_GAIN)
     rows = sample((row for row in texts.rows([column]) if row[column]), _SAMPLED_DOCUMENTS, column)
     documents = [row[column] for row in rows]
     weights = fingerprint(parts.embeddings, transformer, blend, documents if transformer else (), parts.grown)

@@ -22,8 +22,11 @@ from silversmith.flows.retrieval import (
     train,
     vocab,
 )
+from silversmith.models.nn.pretrained import Pretrained
 from silversmith.models.retrieval.casper.losses import ContrastiveLoss, LossWeights, MaskedLanguageLoss
 from silversmith.models.retrieval.encoders.base import Weights
+from silversmith.tasks.retrieval.config import GRANITE
+from silversmith.tasks.retrieval.train.static import blend_weights
 
 pytestmark = pytest.mark.usefixtures("client")
 
@@ -335,3 +338,9 @@ def test_the_masked_loss_of_a_batch_is_the_mean_of_its_parts(paper):
     batch = loss.collate([{"ids": [2, *[20, encoder.tokens] * count, 3]} for count in (1, 30, 8)])
     parts = [loss({name: batch[name][at : at + 1] for name in batch}) for at in range(3)]
     torch.testing.assert_close(torch.stack(parts).mean(), loss(batch))
+
+
+def test_another_encoder_than_the_default_gets_less_of_the_blend(retrieval):
+    encoder = silversmith.load(retrieval.outcome.model.reference)
+    default_share, _ = blend_weights(Pretrained(GRANITE))
+    assert default_share < encoder.blend.table_share < 1

@@ -61,7 +61,7 @@ def test_a_setting_does_not_choose_the_head():
     ("given", "expected"),
     [
         ({}, ("blend", 512, 600, None, 0.02, False)),
-        ({"head": "matcher"}, ("matcher", 32, 1000, 50, 1, False)),
+        ({"head": "matcher"}, ("matcher", 32, 1600, 240, 1, False)),
         ({"profile": "paper"}, ("mlm", 16, 150_000, None, 0.25, True)),
         ({"profile": "paper", "head": "table"}, ("table", 512, 150_000, None, 0.02, False)),
     ],
