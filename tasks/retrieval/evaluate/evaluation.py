@@ -21,6 +21,7 @@ from silversmith.models.retrieval.search.query_terms import query_terms
 from silversmith.tasks.common.readers.decoding import UTF8_ONLY
 from silversmith.tasks.common.readers.request import Request
 from silversmith.tasks.retrieval.citations.steps import Ranker, write_with_weights
+from silversmith.tasks.retrieval.config import DENSE_BETA
 from silversmith.tasks.retrieval.evaluate.beir import JudgedQueries
 from silversmith.tasks.retrieval.index.corpus import Corpus, corpus_request, read_corpus
 from silversmith.tasks.retrieval.index.documents import DocumentEncoder, encode
@@ -162,7 +163,9 @@ def tune(
     score. The given `scoring` wins a tie. `entries` has the corpus's encoded documents.
     """
     mixes = _MIXES if scoring.fusion == "normalised" else (scoring.mix,)
-    choices = [scoring, *(replace(scoring, beta=beta, mix=mix) for beta in _BETAS for mix in mixes)]
+    # With a beta of 0, no hit would list its concepts.
+    betas = [max(beta, DENSE_BETA) for beta in _BETAS]
+    choices = [scoring, *(replace(scoring, beta=beta, mix=mix) for beta in betas for mix in mixes)]
     with _scratch_index(judged, Corpus(entries), Ranker(encoder, scoring), device) as index:
         return max(choices, key=index.hybrid_ndcg)
 

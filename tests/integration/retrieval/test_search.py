@@ -344,3 +344,7 @@ def test_another_encoder_than_the_default_gets_less_of_the_blend(retrieval):
     encoder = silversmith.load(retrieval.outcome.model.reference)
     default_share, _ = blend_weights(Pretrained(GRANITE))
     assert default_share < encoder.blend.table_share < 1
+
+
+def test_tuning_leaves_the_concepts_enough_weight_to_be_listed(retrieval):
+    assert silversmith.load(retrieval.outcome.model.reference).scoring.beta > 0
