@@ -58,11 +58,11 @@ def sweep(measure, present, choices):
         print(f"{name:16}", *cells, sep="   ", flush=True)
 
 
-def dense(data, scratch, model, **settings):
+def dense(data, scratch, model, encoder=None):
     """Sweep a dense model's constants by the mean nDCG@10 over the two collections."""
-    label = "minilm" if settings else model
+    label = encoder.rpartition("/")[2] if encoder else model
     collections = [
-        Parts(indexed(data / name, model, scratch / f"{name}-{label}", **settings), data / name, split)
+        Parts(indexed(data / name, model, scratch / f"{name}-{label}", encoder=encoder), data / name, split)
         for name, split in TUNING.items()
     ]
     choices = SCORING | TABLE | (BLEND if model == "best" else {})
@@ -73,10 +73,10 @@ def dense(data, scratch, model, **settings):
         choices,
     )
     if model == "best":
-        for encoder in (GRANITE, MINILM):
-            share, mix = blend_weights(Pretrained(encoder))
+        for fitted in (GRANITE, MINILM):
+            share, mix = blend_weights(Pretrained(fitted))
             figure = fmean(parts.ndcg(mix, stored["beta"], table_share=share) for parts in collections)
-            print(f"With the weights of {encoder}: {figure:.4f}")
+            print(f"With the weights of {fitted}: {figure:.4f}")
 
 
 def matcher(data, scratch):

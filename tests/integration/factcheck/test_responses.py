@@ -68,7 +68,7 @@ def test_logs_and_labels_teach_a_checker_whose_network_knows_nothing(taught):
     assert checker.scoring.weights["opposed_field"] < -0.3
     assert checker.preprocessor.rates.surprise("report", False) < 0.1
     metrics, stages = taught.outcome.metrics, {stage["stage"]: stage for stage in taught.outcome.stages}
-    assert metrics["labelled_auc"] == 1
+    assert metrics["labelled_auc"] == 1 >= metrics["labelled_start_auc"]
     assert stages["encode"]["rows_in"] <= 6 * 16 < stages["balance"]["rows_out"] / 2
 
 
