@@ -51,3 +51,15 @@ deployments:
   - {cron: 0 4 * * *, timezone: UTC}
   concurrency_limit: 1
   work_pool: {name: silversmith, work_queue_name: gpu}
+- name: factcheck-logs
+  entrypoint: silversmith.flows.factcheck:monitor
+  description: Runs nightly on the storage's inputs/factcheck/logs.
+  tags: [silversmith, factcheck]
+  parameters:
+    config:
+      logs: ['storage://inputs/factcheck/logs']
+      out: storage://outputs/factcheck
+  schedules:
+  - {cron: 0 5 * * *, timezone: UTC}
+  concurrency_limit: 1
+  work_pool: {name: silversmith, work_queue_name: gpu}

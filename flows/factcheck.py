@@ -1,8 +1,8 @@
 """The fact-checking flows, based on FactCC (Kryściński et al. 2020).
 
 `synthesize` turns unlabelled articles and LLM responses into true and false claims. `train` does the same,
-and then trains a fact checker on the claims. `calibrate` fits a checker to a user's labels, and `check` runs
-a checker.
+and then trains a fact checker on the claims. `calibrate` fits a checker to a user's labels, `check` runs a
+checker, and `monitor` runs one on the answers that are new in an application's logs.
 """
 
 from typing import NamedTuple
@@ -11,14 +11,17 @@ from silversmith.errors import SilversmithError
 from silversmith.flows.configs.factcheck import (
     CalibrateConfig,
     CheckConfig,
+    MonitorConfig,
     Synthesis,
     SynthesizeConfig,
     TrainConfig,
 )
+from silversmith.flows.runtime import notifications
 from silversmith.flows.runtime.outcome import Outcome, finish, with_next_command
 from silversmith.flows.runtime.session import find_device, pipeline_flow
 from silversmith.infra.engine import Device, Shards
 from silversmith.infra.tracking.registry import check_name
+from silversmith.models.factcheck.migrations import read_current_card
 from silversmith.models.factcheck.network.classifier import is_nli_model
 from silversmith.models.factcheck.scoring.copy_rates import CopyRates
 from silversmith.models.nn.pretrained import Pretrained
@@ -43,16 +46,21 @@ from silversmith.tasks.factcheck.data import (
 from silversmith.tasks.factcheck.data.user_labels import LabelSets, UserLabels
 from silversmith.tasks.factcheck.evaluate import comparison, hypothesis_only, report
 from silversmith.tasks.factcheck.predict import result_rows
+from silversmith.tasks.factcheck.review import monitoring
+from silversmith.tasks.factcheck.review.rates import Tally
+from silversmith.tasks.factcheck.review.report import verdict_report
 from silversmith.tasks.factcheck.train import calibration, examples, finetune, recalibration, trainer
 from silversmith.tasks.factcheck.transforms import backtranslation
 
 __all__ = [
     "CalibrateConfig",
     "CheckConfig",
+    "MonitorConfig",
     "SynthesizeConfig",
     "TrainConfig",
     "calibrate",
     "check",
+    "monitor",
     "synthesize",
     "train",
 ]
@@ -276,4 +284,48 @@ def check(config: CheckConfig) -> Outcome:
     model = share_model(reference, "factcheck")
     rows = predict.read_for_prediction(config.pairs, pairs.check_request(config))
     verdicts = predict.predict(rows, model, device, result_rows, (config.threshold,))
-    return finish(report.verdict_report(reference, predict.write_results(verdicts, config.out)))
+    return finish(verdict_report(reference, Tally(predict.write_results(verdicts, config.out), config.by)))
+
+
+@pipeline_flow("factcheck")
+def monitor(config: MonitorConfig) -> Outcome:
+    """Check the answers that were logged since the last run, and report any failure rate that has risen.
+
+    Args:
+        config: The logs, the columns to give failure rates by, and the output folder.
+
+    Returns:
+        The run's outcome. Its metrics count the new `claims` and the `rises`, and have the failure rates.
+
+    Example:
+        >>> from silversmith.flows.factcheck import MonitorConfig, monitor
+        >>> config = MonitorConfig(logs=["pairs.jsonl"], model="my-checker", out="monitor")
+        >>> monitor(config).metrics["claims"] > 0, monitor(config).metrics["claims"]
+        (True, 0)
+    """
+    device, (reference, folder) = find_device(config.device), resolve_model(config.model)
+    model, history = share_model(reference, "factcheck"), monitoring.History.load(config.out)
+    threshold = read_current_card(folder)["threshold"] if config.threshold is None else config.threshold
+
+    logged = predict.read_for_prediction(config.logs, pairs.check_request(config), config.max_rejects)
+    keys = monitoring.identify(logged)
+    new = limit(monitoring.unseen(logged, keys, history), config.max_answers, "beyond --max-answers")
+    if not new.count:
+        return finish(monitoring.NOTHING_NEW)
+    verdicts = predict.predict(new, model, device, result_rows, (threshold,))
+    tally = Tally(predict.results_in(verdicts), config.by)
+
+    before = None
+    if history.samples:
+        check_again = predict.predict.named("predict earlier answers")
+        earlier = check_again(monitoring.baseline(history), model, device, result_rows, (threshold,))
+        before = Tally(predict.results_in(earlier), config.by)
+    rises = monitoring.rises(before, tally, config.false_alarms) if before else []
+
+    page = monitoring.publish(new, verdicts, tally, reference, threshold, config.out)
+    outcome = finish(monitoring.report(reference, tally, before, rises, page))
+    if rises:
+        notifications.announce_rise(outcome.summary)
+    # The history comes last, so that a run that fails leaves its answers to the next.
+    history.save(config.out, keys, new)
+    return outcome

@@ -1,4 +1,4 @@
-"""The list of pipelines, from which the commands, the demo, the server and the deployments are derived.
+"""The lists of pipelines and of deployments, from which the commands, the demo and the server are derived.
 
 A pipeline called NAME also has these modules, which are found by that name:
 
@@ -24,10 +24,6 @@ class Pipeline:
         trial: The command that a training's report suggests for trying the new model.
         loader: The function that takes a model's folder and a device, and returns the predictor.
         packages: The packages that are pinned in the requirements of each registered version.
-        flow: The flow that the pipeline's deployment runs every night.
-        hour: The hour of the nightly run, in UTC.
-        queue: The Prefect work queue of the nightly run, `cpu` or `gpu`.
-        nightly: The config of the nightly run.
         built_in: The function that writes the pipeline's built-in model into a given folder, if it has one.
     """
 
@@ -36,10 +32,6 @@ class Pipeline:
     trial: str
     loader: str
     packages: tuple[str, ...]
-    flow: str
-    hour: int
-    queue: str
-    nightly: dict[str, Any]
     built_in: str | None = None
 
 
@@ -56,10 +48,6 @@ PIPELINES = {
         trial="check pairs.jsonl",
         loader="silversmith.models.factcheck.checker:load_checker",
         packages=_NEURAL,
-        flow="silversmith.flows.factcheck:train",
-        hour=1,
-        queue="gpu",
-        nightly={"articles": ["storage://inputs/factcheck"]},
         built_in="silversmith.tasks.factcheck.built_in:write_checker",
     ),
     "treebank": Pipeline(
@@ -68,10 +56,6 @@ PIPELINES = {
         trial="audit new-files --out audit",
         loader="silversmith.models.treebank.auditor:load_auditor",
         packages=(*_NEURAL, "gensim", "pandas"),
-        flow="silversmith.flows.treebank:audit",
-        hour=2,
-        queue="cpu",
-        nightly={"files": ["storage://inputs/treebank"], "out": "storage://outputs/treebank"},
     ),
     "keyphrases": Pipeline(
         purpose="Find the phrases that documents are about.",
@@ -79,10 +63,6 @@ PIPELINES = {
         trial="extract abstracts.jsonl",
         loader="silversmith.models.keyphrases.extractor:load_extractor",
         packages=(*_NEURAL, "spacy"),
-        flow="silversmith.flows.keyphrases:train",
-        hour=3,
-        queue="gpu",
-        nightly={"documents": ["storage://inputs/keyphrases"]},
         built_in="silversmith.tasks.keyphrases.built_in:write_extractor",
     ),
     "retrieval": Pipeline(
@@ -91,11 +71,54 @@ PIPELINES = {
         trial="index papers.jsonl --out my-index",
         loader="silversmith.models.retrieval.encoders.loading:load_encoder",
         packages=(*_NEURAL, "spacy"),
-        flow="silversmith.flows.retrieval:train",
-        hour=4,
-        queue="gpu",
-        nightly={"papers": ["storage://inputs/retrieval"]},
     ),
 }
 
 BUILT_IN_RECIPES = {name: pipeline.built_in for name, pipeline in PIPELINES.items() if pipeline.built_in}
+
+
+@dataclass(frozen=True)
+class Deployment:
+    """A flow that Prefect runs every night.
+
+    Attributes:
+        flow: The flow, as `module:attribute`.
+        hour: The hour of the run, in UTC.
+        queue: The Prefect work queue, `cpu` or `gpu`.
+        config: The run's config. Its first setting lists the folder that the run reads.
+    """
+
+    flow: str
+    hour: int
+    queue: str
+    config: dict[str, Any]
+
+    @property
+    def inbox(self) -> str:
+        return str(next(iter(self.config.values()))[0])
+
+
+DEPLOYMENTS = {
+    "factcheck": Deployment(
+        "silversmith.flows.factcheck:train", 1, "gpu", {"articles": ["storage://inputs/factcheck"]}
+    ),
+    "treebank": Deployment(
+        "silversmith.flows.treebank:audit",
+        2,
+        "cpu",
+        {"files": ["storage://inputs/treebank"], "out": "storage://outputs/treebank"},
+    ),
+    "keyphrases": Deployment(
+        "silversmith.flows.keyphrases:train", 3, "gpu", {"documents": ["storage://inputs/keyphrases"]}
+    ),
+    "retrieval": Deployment(
+        "silversmith.flows.retrieval:train", 4, "gpu", {"papers": ["storage://inputs/retrieval"]}
+    ),
+    # The logs lie within the checker's inputs, so that it also trains on them.
+    "factcheck-logs": Deployment(
+        "silversmith.flows.factcheck:monitor",
+        5,
+        "gpu",
+        {"logs": ["storage://inputs/factcheck/logs"], "out": "storage://outputs/factcheck"},
+    ),
+}

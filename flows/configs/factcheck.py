@@ -16,13 +16,14 @@ from silversmith.tasks.common.config import (
     Url,
     model_name,
 )
-from silversmith.tasks.common.settings import Only, Reads, by_profile, setting
+from silversmith.tasks.common.settings import Only, Reads, Writes, by_profile, setting
 from silversmith.tasks.factcheck.config import (
     FREE_WORDING_ONLY,
     ArticleRecipe,
     BackboneSettings,
     Checking,
     FineTuning,
+    GroupsVerdicts,
     LabelledFile,
     ReadsResponses,
     ResponseRecipe,
@@ -142,3 +143,24 @@ class CheckConfig(FlowConfig, Checking):
         >>> CheckConfig(pairs=["pairs.jsonl"], out="verdicts.jsonl", threshold=0.3).threshold
         0.3
     """
+
+
+class MonitorConfig(FlowConfig, GroupsVerdicts, ReadsCorpus):
+    """The settings of `monitor`, which checks the answers that are new in an application's logs.
+
+    Example:
+        >>> from silversmith.flows.factcheck import MonitorConfig
+        >>> MonitorConfig(logs=["logs"], out="monitor", by=["model"]).false_alarms
+        0.01
+    """
+
+    logs: Annotated[list[Url], MAIN] = Field(
+        min_length=1, description="Files or folders of answers with their sources, old and new."
+    )
+    out: Annotated[Url, Writes(r"verdicts\.jsonl|review\.html")] = setting(
+        ..., "The folder for the verdicts, their review page, and the history of earlier runs."
+    )
+    max_answers: int | None = setting(10_000, "Check only this many new answers, evenly spread.", ge=1)
+    false_alarms: float = setting(
+        0.01, "The chance that a run reports a rise when there is none.", gt=0, lt=1
+    )

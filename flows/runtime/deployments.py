@@ -10,7 +10,7 @@ from prefect.exceptions import PrefectHTTPStatusError
 from silversmith.errors import LOG
 from silversmith.flows.runtime import notifications
 from silversmith.flows.runtime.migrations import without_removed_settings
-from silversmith.pipelines import PIPELINES
+from silversmith.pipelines import DEPLOYMENTS
 
 
 def refresh_form(client: Any, deployment: Any, flow: Any) -> None:
@@ -32,7 +32,7 @@ def refresh_form(client: Any, deployment: Any, flow: Any) -> None:
 
 def refresh_forms() -> None:
     """Update the parameter schemas of Silversmith's Prefect deployments to match the installed code."""
-    entrypoints = {pipeline.flow for pipeline in PIPELINES.values()}
+    entrypoints = {nightly.flow for nightly in DEPLOYMENTS.values()}
     with get_client(sync_client=True) as client:
         for deployment in client.read_deployments():
             if deployment.entrypoint in entrypoints:

@@ -1,4 +1,4 @@
-"""Prefect automations that call SILVERSMITH_WEBHOOK when a run fails or crashes, or a model is promoted."""
+"""Prefect automations that call SILVERSMITH_WEBHOOK about a failed run, a new champion or a failure rate."""
 
 import time
 from datetime import UTC, datetime
@@ -9,13 +9,15 @@ from prefect.blocks.webhook import Webhook
 from prefect.events import emit_event
 from prefect.events.actions import CallWebhook
 from prefect.events.schemas.automations import AutomationCore, EventTrigger
+from prefect.runtime import flow_run
 
 from silversmith.errors import LOG
 from silversmith.flows.runtime import migrations
 from silversmith.infra import settings
 from silversmith.pipelines import PIPELINES
 
-_BLOCK, _CHAMPION_EVENT = "silversmith-webhook", "silversmith.model.champion"
+_BLOCK = "silversmith-webhook"
+_CHAMPION_EVENT, _RISE_EVENT = "silversmith.model.champion", "silversmith.factcheck.rise"
 _DELIVERY_SECONDS = 30
 
 # Slack reads <!channel> as a mention and <url|words> as a link, unless these characters are escaped.
@@ -39,6 +41,7 @@ _FAILURES = {
 _AUTOMATIONS: dict[str, tuple[Any, str]] = {
     "Silversmith: a run failed": (_FAILURES, _ABOUT_A_FAILURE),
     "Silversmith: a new champion": ({"expect": {_CHAMPION_EVENT}}, "{{ event.payload | tojson }}"),
+    "Silversmith: a failure rate rose": ({"expect": {_RISE_EVENT}}, "{{ event.payload | tojson }}"),
 }
 
 
@@ -91,6 +94,12 @@ def announce_champion(name: str, version: int, text: str) -> None:
     escaped = text.translate(str.maketrans(_ESCAPES))
     payload = {"event": "champion", "model": name, "version": version, "text": escaped}
     emit_event(_CHAMPION_EVENT, {"prefect.resource.id": f"silversmith.model.{name}"}, payload=payload)
+
+
+def announce_rise(text: str) -> None:
+    """Emit a Prefect event for SILVERSMITH_WEBHOOK, to say that more answers fail than before."""
+    payload = {"event": "rise", "run": flow_run.name, "text": text.translate(str.maketrans(_ESCAPES))}
+    emit_event(_RISE_EVENT, {"prefect.resource.id": f"silversmith.monitor.{flow_run.id}"}, payload=payload)
 
 
 def await_delivery(since: datetime) -> None:

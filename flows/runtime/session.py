@@ -33,6 +33,7 @@ from silversmith.infra.services.processes import guard_embedded_server
 from silversmith.infra.storage import leases
 from silversmith.infra.tracking.runs import RUN, start_run
 from silversmith.infra.urls import absolute, is_remote, name_of, redact
+from silversmith.pipelines import DEPLOYMENTS
 from silversmith.tasks.common.config import FlowConfig
 from silversmith.tasks.common.readers.discovery import holds_data
 from silversmith.tasks.common.settings import Reads
@@ -89,15 +90,15 @@ def _main_inputs(config: FlowConfig) -> list[str]:
     return [url for mark, url in config.places(Reads) if mark.main]
 
 
-def _is_idle(pipeline: str, inputs: list[str]) -> bool:
+def _is_idle(inputs: list[str]) -> bool:
     """Return whether this is a scheduled nightly run that has no input, and so can end without an error.
 
-    Nightly runs read the storage's folder inputs/PIPELINE, which the user may leave empty. An empty input
+    Nightly runs read a folder under the storage's inputs/, which the user may leave empty. An empty input
     anywhere else is an error, because on S3 it looks the same as a mistyped path. For the same reason, this
     function raises an error if the bucket does not exist.
     """
-    nightly = f"{settings.storage_root()}/inputs/{pipeline}"
-    if list(map(absolute, inputs)) != [nightly] or not is_deployed() or holds_data(nightly):
+    inboxes = [[settings.resolved(each.inbox)] for each in DEPLOYMENTS.values()]
+    if list(map(absolute, inputs)) not in inboxes or not is_deployed() or holds_data(nightly := inputs[0]):
         return False
     storage.check_bucket(nightly)
     return True
@@ -106,7 +107,7 @@ def _is_idle(pipeline: str, inputs: list[str]) -> bool:
 def _run(pipeline: str, function: Callable[[Config], Outcome], config: Config) -> Outcome:
     """Call a flow's `function`, with the pipeline locked, an MLflow run open, and a `Runner` for steps."""
     storage.check_root(settings.storage_root())
-    if _is_idle(pipeline, inputs := _main_inputs(config)):
+    if _is_idle(inputs := _main_inputs(config)):
         message = f"There is nothing to do: {redact(inputs[0])} is empty. Put the input there."
         get_run_logger().warning(message)
         terminal.say(message, stderr=True)
@@ -136,12 +137,13 @@ def _run(pipeline: str, function: Callable[[Config], Outcome], config: Config) -
 
 
 def send_notices(flow: Any, run: Any, state: Any) -> None:
-    """If this flow run failed or promoted a model, wait until Prefect has notified SILVERSMITH_WEBHOOK.
+    """If this flow run failed, promoted a model or found a rise, wait until the webhook has been notified.
 
     Prefect calls this hook at the end of every flow run. Without the wait, the process could exit before the
     notification is sent.
     """
-    if settings.webhook() and (not state.is_completed() or state.result().has_new_champion):
+    outcome = state.result() if state.is_completed() else None
+    if settings.webhook() and (not outcome or outcome.has_new_champion or outcome.metrics.get("rises")):
         notifications.await_delivery(run.start_time or run.created)
 
 

@@ -1,8 +1,10 @@
-"""Generate `prefect.yaml` from the list of pipelines. `make prefect.yaml` updates the repository's copy."""
+"""Generate `prefect.yaml` from the list of deployments. `make prefect.yaml` updates the repository's copy."""
+
+from collections.abc import Collection
 
 import yaml
 
-from silversmith.pipelines import PIPELINES
+from silversmith.pipelines import DEPLOYMENTS
 
 POOL = "silversmith"
 
@@ -13,20 +15,21 @@ _HEADING = """\
 """
 
 
-def project_file() -> str:
-    """Return the text of a Prefect project file that has a nightly deployment for each pipeline."""
+def project_file(names: Collection[str] = tuple(DEPLOYMENTS)) -> str:
+    """Return the text of a Prefect project file that has these nightly deployments."""
     deployments = [
         {
             "name": name,
-            "entrypoint": pipeline.flow,
-            "description": f"Runs nightly on the storage's inputs/{name}.",
-            "tags": ["silversmith", name],
-            "parameters": {"config": pipeline.nightly},
-            "schedules": [{"cron": f"0 {pipeline.hour} * * *", "timezone": "UTC"}],
+            "entrypoint": deployment.flow,
+            "description": f"Runs nightly on the storage's {deployment.inbox.removeprefix('storage://')}.",
+            "tags": ["silversmith", name.partition("-")[0]],
+            "parameters": {"config": deployment.config},
+            "schedules": [{"cron": f"0 {deployment.hour} * * *", "timezone": "UTC"}],
             "concurrency_limit": 1,
-            "work_pool": {"name": POOL, "work_queue_name": pipeline.queue},
+            "work_pool": {"name": POOL, "work_queue_name": deployment.queue},
         }
-        for name, pipeline in PIPELINES.items()
+        for name, deployment in DEPLOYMENTS.items()
+        if name in names
     ]
     project = {"name": "silversmith", "build": [], "push": [], "pull": [], "deployments": deployments}
     return _HEADING + yaml.safe_dump(project, sort_keys=False, default_flow_style=None)

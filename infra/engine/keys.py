@@ -105,7 +105,7 @@ def read_module(module: str) -> tuple[str, list[tuple[str, str]]]:
         return "not installed", []
     source = file.read_bytes()
     code, imports = cached_on_disk(source + _PARSER, partial(_parse, source))
-    data = [*sorted(file.parent.glob("templates/*")), *sorted(file.parent.glob("examples/*"))]
+    data = [*sorted(file.parent.glob("templates/**/*.*")), *sorted(file.parent.glob("examples/*"))]
     return fingerprint(code, [digest_of(other.read_bytes()) for other in data]), imports
 
 

@@ -20,8 +20,9 @@ from silversmith.errors import SilversmithError
 from silversmith.infra import settings, storage
 from silversmith.infra.deploy.schedules import POOL, project_file
 from silversmith.infra.services import processes
+from silversmith.infra.services.migrations import deployed_names
 from silversmith.infra.tracking.artifacts import artifact_root
-from silversmith.pipelines import PIPELINES
+from silversmith.pipelines import DEPLOYMENTS
 
 _HOST = "127.0.0.1"
 _START_SECONDS = 240
@@ -116,6 +117,19 @@ class _Starter:
             raise self._failed(name)
 
 
+def _deploy_new(starter: _Starter) -> None:
+    """Create the deployments that this home has never had.
+
+    Deploying one again would overwrite the user's edits in Prefect's UI, or bring back one that was deleted.
+    """
+    record = settings.home_folder("prefect") / "deployed"
+    known = deployed_names(record.read_text()) if record.exists() else []
+    if new := [name for name in DEPLOYMENTS if name not in known]:
+        (file := record.with_name("prefect.yaml")).write_text(project_file(new))
+        starter.run("deploy", ["prefect", "--no-prompt", "deploy", "--all", "--prefect-file", file])
+        record.write_text("\n".join([*known, *new]))
+
+
 def _start_all(ports: Ports, workers: int | None) -> None:
     from silversmith.infra.tracking.runs import connect
 
@@ -140,12 +154,7 @@ def _start_all(ports: Ports, workers: int | None) -> None:
         "work-pool",
         ["prefect", "--no-prompt", "work-pool", "create", POOL, "--type", "process", "--overwrite"],
     )
-    if not (registered := settings.home_folder("prefect") / "deployed").exists():
-        # Create the Prefect deployments (the scheduled nightly flows) only on the first `silversmith up`.
-        # Deploying again would overwrite the user's edits in Prefect's UI.
-        (deployments := registered.with_name("prefect.yaml")).write_text(project_file())
-        starter.run("deploy", ["prefect", "--no-prompt", "deploy", "--all", "--prefect-file", deployments])
-        registered.touch()
+    _deploy_new(starter)
     starter.run("refresh", ["silversmith.flows.runtime.deployments"])
     starter.wait("mlflow", lambda: _is_listening(ports.mlflow))
     starter.wait("dask-scheduler", lambda: _is_listening(ports.dask))
@@ -168,7 +177,7 @@ def states() -> dict[str, bool]:
 
 
 def up(ports: Ports, workers: int | None) -> bool:
-    """Start Prefect, MLflow and Dask, and create the folder from which each pipeline's nightly run reads.
+    """Start Prefect, MLflow and Dask, and create the folder from which each nightly run reads.
 
     Return False, and do nothing, if all the services are already running.
     """
@@ -182,8 +191,8 @@ def up(ports: Ports, workers: int | None) -> bool:
         except BaseException:
             _end_all()
             raise
-        for pipeline in PIPELINES:
-            filesystem, path = storage.locate(f"{settings.storage_root()}/inputs/{pipeline}")
+        for deployment in DEPLOYMENTS.values():
+            filesystem, path = storage.locate(settings.resolved(deployment.inbox))
             filesystem.makedirs(path, exist_ok=True)
         return True
 

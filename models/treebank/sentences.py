@@ -53,6 +53,7 @@ class Sentence(NamedTuple):
     predicate's word id, and `is_repeat` is true for every copy but the first.
 
     `document` identifies the sentence's document. It is set only for named-entity files that mark documents.
+    `written` is the sentence before it was tokenised, if the file has a `# text` comment.
     """
 
     sent_id: str
@@ -61,6 +62,7 @@ class Sentence(NamedTuple):
     notes: tuple[Note, ...] = ()
     document: str = ""
     is_repeat: bool = False
+    written: str = ""
 
 
 class Broken(NamedTuple):
@@ -121,14 +123,18 @@ def check_tree(sent_id: str, words: list[Word]) -> Sentence | Broken:
 
 
 def word_frame(sentences: Iterable[Sentence]) -> pd.DataFrame:
-    """Return a DataFrame with a row for each word. A new sentence begins wherever `token_id` is 1."""
+    """Return a DataFrame with a row for each word.
+
+    A new sentence begins wherever `token_id` is 1, and only that row has the sentence's `written` text.
+    """
     rows = [
-        (sentence.document, sentence.sent_id, sentence.predicate, number, *word[:-2], word.relation)
+        (*place, number, *word[:-2], word.relation, sentence.written * (number == 1))
         for sentence in sentences
+        for place in [(sentence.document, sentence.sent_id, sentence.predicate)]
         for number, word in enumerate(sentence.words, 1)
     ]
     places = ["document", "sent_id", "predicate", "token_id"]
-    return pd.DataFrame(rows, columns=[*places, *Word._fields[:-2], "relation"])
+    return pd.DataFrame(rows, columns=[*places, *Word._fields[:-2], "relation", "written"])
 
 
 def map_distinct(values: pd.Series, function: Callable[[str], object]) -> np.ndarray:

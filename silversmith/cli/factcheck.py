@@ -8,7 +8,13 @@ from cyclopts import App, Parameter
 from silversmith.cli.commands import LazyModule, command
 from silversmith.cli.output import Result, print_result, run_flow
 from silversmith.errors import SilversmithError
-from silversmith.flows.configs.factcheck import CalibrateConfig, CheckConfig, SynthesizeConfig, TrainConfig
+from silversmith.flows.configs.factcheck import (
+    CalibrateConfig,
+    CheckConfig,
+    MonitorConfig,
+    SynthesizeConfig,
+    TrainConfig,
+)
 from silversmith.infra.terminal import say
 from silversmith.infra.urls import redact
 from silversmith.tasks.common.settings import setting
@@ -55,13 +61,13 @@ def _fail_under(wanted: float, share: float) -> None:
         sys.exit(1)
 
 
-@command(app, Input="pairs source claim model", Output="out html keep fail-under json")
+@command(app, Input="pairs source claim model", Output="out html by keep fail-under json")
 def check(config: CheckCommand, as_json: bool) -> Result:
     """Judge claims against their sources, and point to the evidence and the error.
 
     Example: silversmith factcheck check --source article.txt --claim "It rained."
 
-    Example: silversmith factcheck check pairs.jsonl --out verdicts.jsonl
+    Example: silversmith factcheck check pairs.jsonl --out verdicts.jsonl --html review.html
     """
     if not config.distributed:
         report = here.check(config, as_json)
@@ -80,6 +86,15 @@ def check(config: CheckCommand, as_json: bool) -> Result:
     if counts and config.fail_under:
         _fail_under(config.fail_under, (counts["claims"] - counts["inconsistent"]) / counts["claims"])
     return None
+
+
+@command(app, Input="logs model", Output="out by keep")
+def monitor(config: MonitorConfig) -> Result:
+    """Check the answers that are new in the logs, and tell if more fail than before.
+
+    Example: silversmith factcheck monitor logs --out monitor --by model
+    """
+    return run_flow("factcheck:monitor", config)
 
 
 @command(app, Input="file model", Output="by json")

@@ -23,7 +23,7 @@ from silversmith.tasks.common.readers.request import Request
 from silversmith.tasks.common.registry.shared_model import SharedModel
 from silversmith.tasks.common.reports.report import Example, Report, Table
 from silversmith.tasks.common.reports.terminal import show
-from silversmith.tasks.common.writers.rows import Write, writing_rows
+from silversmith.tasks.common.writers.rows import writing_rows
 
 # A function that runs a loaded model over input rows, and gives one result for each row. It is called as
 # `answer(predictor, rows, *options)`.
@@ -45,23 +45,33 @@ class _AsJson:
         return json.dumps(self.convert(value))
 
 
+def decoded(row: Row) -> Row:
+    """Restore the values of a row that `read_for_prediction` stored."""
+    return {name: value and json.loads(value) for name, value in row.items()}
+
+
 @step.per_shard(pa.schema({"line": pa.binary()}))
 def predict(
     rows: list[Row], model: SharedModel, device: Device, answer: Answer, options: tuple[Any, ...]
 ) -> Iterator[Row]:
     """Run a registered model over the rows, and give one line of JSON for each row."""
-    rows = [{name: value and json.loads(value) for name, value in row.items()} for row in rows]
-    return ({"line": storage.json_line(result)} for result in answer(model.load(device), rows, *options))
+    results = answer(model.load(device), list(map(decoded, rows)), *options)
+    return ({"line": storage.json_line(result)} for result in results)
 
 
-def read_for_prediction(inputs: list[str], request: Request) -> Shards:
+def read_for_prediction(inputs: list[str], request: Request, max_rejects: float = 0) -> Shards:
     """Read the input files into Parquet shards for the `predict` step.
 
     These shards can hold only strings. Each value is therefore encoded as JSON, so that a number or a list
     can be restored later.
     """
     fields = (replace(field, convert=_AsJson(field.convert)) for field in request.fields)
-    return read(inputs, replace(request, fields=tuple(fields)), 0)
+    return read(inputs, replace(request, fields=tuple(fields)), max_rejects)
+
+
+def results_in(lines: Shards) -> Iterator[Row]:
+    """Yield the results that the `predict` step stored."""
+    return (json.loads(row["line"]) for row in lines.rows())
 
 
 def write_results(lines: Shards, out: str, listed: Sequence[str] = ()) -> Iterator[Row]:
@@ -71,8 +81,48 @@ def write_results(lines: Shards, out: str, listed: Sequence[str] = ()) -> Iterat
     names the columns that hold lists of phrases, which CSV and TSV show joined by semicolons.
     """
     with writing_rows(out, listed) as write:
-        for row in lines.rows():
-            write(result := json.loads(row["line"]))
+        for result in results_in(lines):
+            write(result)
+            yield result
+
+
+def results_of(
+    rows: Iterator[Row],
+    count: int,
+    answer: Callable[[list[Row]], Iterable[Row]],
+    example: Callable[[Any, Row], Example],
+    out: str | None,
+    printed: str | None,
+    listed: Sequence[str] = (),
+) -> Iterator[Row]:
+    """Run a model over the rows in this process, a chunk at a time. Write or print each result, and yield it.
+
+    Args:
+        rows: The input rows, each with a `text`.
+        count: The number of rows.
+        answer: Takes a list of rows, and gives one result for each row.
+        example: Takes a row's text and the row merged with its result, and formats them for display.
+        out: The file to write the results to, if any. It appears once the last result has been taken.
+        printed: How to print the results if there is no `out`: "json", "examples" for highlighted text,
+            or None for only a progress bar.
+        listed: The columns that hold lists of phrases, which CSV and TSV show joined by semicolons.
+    """
+    chunks = iter(lambda: list(islice(rows, _CHUNK)), [])
+    pairs = (pair for chunk in chunks for pair in zip(chunk, answer(chunk), strict=True))
+    with (
+        writing_rows(out, listed) if out else nullcontext() as write,
+        terminal.progress_bar("answers") if out or not printed else nullcontext() as progress,
+    ):
+        for number, (row, result) in enumerate(pairs, 1):
+            if write:
+                write(result)
+            if progress:
+                progress(number / count)
+            elif printed == "json":
+                item = textwrap.indent(json.dumps(result, indent=2), "  ")
+                print("[\n" * (number == 1) + item + ("\n]" if number == count else ","))
+            else:
+                show(example(row["text"], row | result))
             yield result
 
 
@@ -87,47 +137,20 @@ def predict_locally(
     printed: str | None,
     listed: Sequence[str] = (),
 ) -> Report:
-    """Run a model over the rows in this process, a chunk at a time, and write or print the results.
+    """Pass the results of `results_of` to `summarise`, and return its report.
 
-    Args:
-        rows: The input rows, each with a `text`.
-        count: The number of rows.
-        answer: Takes a list of rows, and gives one result for each row.
-        example: Takes a row's text and the row merged with its result, and formats them for display.
-        summarise: Consumes all the results, and returns the report.
-        out: The file to write the results to, if any.
-        html: The file to write a page of highlighted results to, if any.
-        printed: How to print the results if there is no `out`: "json", "examples" for highlighted text,
-            or None for only a progress bar.
-        listed: The columns that hold lists of phrases, which CSV and TSV show joined by semicolons.
-
-    Returns:
-        The report that `summarise` made.
+    `html` is the file for a page of the report and the highlighted results, if one is wanted.
     """
     page: list[Example] = []
 
-    def results(write: Write | None, progress: Callable[[float], None] | None) -> Iterator[Row]:
-        chunks = iter(lambda: list(islice(rows, _CHUNK)), [])
-        pairs = (pair for chunk in chunks for pair in zip(chunk, answer(chunk), strict=True))
-        for number, (row, result) in enumerate(pairs, 1):
-            if write:
-                write(result)
-            if html:
-                page.append(example(row["text"], row | result))
-            if progress:
-                progress(number / count)
-            elif printed == "json":
-                item = textwrap.indent(json.dumps(result, indent=2), "  ")
-                print("[\n" * (number == 1) + item + ("\n]" if number == count else ","))
-            else:
-                show(example(row["text"], row | result))
-            yield result
+    def answer_for_page(chunk: list[Row]) -> list[Row]:
+        results = list(answer(chunk))
+        page.extend(example(row["text"], row | result) for row, result in zip(chunk, results, strict=True))
+        return results
 
-    with (
-        writing_rows(out, listed) if out else nullcontext() as write,
-        terminal.progress_bar("answers") if out or not printed else nullcontext() as progress,
-    ):
-        report = summarise(results(write, progress))
+    report = summarise(
+        results_of(rows, count, answer_for_page if html else answer, example, out, printed, listed)
+    )
     if html:
         storage.write_bytes(html, replace(report, examples={"Results": page}).html().encode())
     return report

@@ -6,17 +6,17 @@ Modules that need torch are imported late, so that a bad input is refused quickl
 import json
 import re
 from collections.abc import Iterable, Iterator
-from functools import partial
 from typing import Any
 
 from silversmith.errors import SilversmithError
+from silversmith.infra import storage
 from silversmith.infra.engine import Row
 from silversmith.infra.terminal import progress_bar
 from silversmith.infra.urls import redact
 from silversmith.models.factcheck.evidence.structured_data import parse_json, read_lines
 from silversmith.models.factcheck.inputs import Pair
 from silversmith.models.factcheck.logs.passages import as_source
-from silversmith.tasks.common.predict import predict_locally
+from silversmith.tasks.common.predict import results_of
 from silversmith.tasks.common.readers import decoding
 from silversmith.tasks.common.readers.columns import as_text
 from silversmith.tasks.common.readers.discovery import find_files
@@ -27,7 +27,7 @@ from silversmith.tasks.common.registry.names import shown_name
 from silversmith.tasks.common.reports.report import Report
 from silversmith.tasks.factcheck.config import LabelledCheck, LabelledFile, LocalCheck, ReadsResponses
 from silversmith.tasks.factcheck.data import pairs
-from silversmith.tasks.factcheck.evaluate.report import evaluation_tables, verdict_example, verdict_report
+from silversmith.tasks.factcheck.evaluate.report import evaluation_tables, verdict_example
 
 
 def preview_inputs(
@@ -99,6 +99,10 @@ def _pairs(settings: LocalCheck) -> Iterator[Row]:
         return stream_all(settings.pairs, pairs.check_request(settings))
     if settings.pairs or settings.source is None or settings.claim is None:
         raise SilversmithError("Give either a file of pairs, or both --source FILE and --claim TEXT.")
+    if settings.by:
+        raise SilversmithError(
+            "--by names columns of a file of pairs. Leave it out with --source and --claim."
+        )
     if not settings.claim.strip():
         raise SilversmithError("--claim is empty. Give the sentence or summary to check.")
     row = _source(settings.source, settings) | {
@@ -109,10 +113,10 @@ def _pairs(settings: LocalCheck) -> Iterator[Row]:
     return iter([row])
 
 
-def _print_single_result(model: str, results: Iterable[Row]) -> Report:
-    (result,) = results
-    print(json.dumps(result, indent=2))
-    return verdict_report(model, [result])
+def _printed(results: Iterable[Row]) -> Iterator[Row]:
+    for result in results:
+        print(json.dumps(result, indent=2))
+        yield result
 
 
 def check(settings: LocalCheck, as_json: bool) -> Report:
@@ -124,18 +128,25 @@ def check(settings: LocalCheck, as_json: bool) -> Report:
     count = sum(1 for _ in _pairs(settings))
     checker = load_model(model := resolve_model(settings.model)[0], settings.device, "factcheck")
     from silversmith.tasks.factcheck.predict import result_rows
+    from silversmith.tasks.factcheck.review.page import ReviewPage
+    from silversmith.tasks.factcheck.review.rates import Tally
+    from silversmith.tasks.factcheck.review.report import verdict_report
 
-    single = as_json and not (settings.pairs or settings.out)
-    return predict_locally(
-        _pairs(settings),
-        count,
-        partial(result_rows, checker, threshold=settings.threshold),
-        verdict_example,
-        partial(_print_single_result if single else verdict_report, model),
-        settings.out,
-        settings.html,
-        None if single else "json" if as_json else "examples",
-    )
+    page, single = ReviewPage(), as_json and not (settings.pairs or settings.out)
+    threshold = checker.threshold if settings.threshold is None else settings.threshold
+
+    def answer(rows: list[Row]) -> list[Row]:
+        results = result_rows(checker, rows, threshold)
+        for row, result in zip(rows, results, strict=True) if settings.html else ():
+            page.add(row, result)
+        return results
+
+    printed = None if single else "json" if as_json else "examples"
+    results = results_of(_pairs(settings), count, answer, verdict_example, settings.out, printed)
+    tally = Tally(_printed(results) if single else results, settings.by)
+    if settings.html:
+        storage.write_bytes(settings.html, page.html(model, threshold, tally).encode())
+    return verdict_report(model, tally)
 
 
 def evaluate(settings: LabelledCheck) -> tuple[Any, ...]:

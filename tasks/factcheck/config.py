@@ -12,6 +12,7 @@ from silversmith.tasks.common.config import (
     MayDistribute,
     ModelName,
     OnDevice,
+    OutFile,
     PretrainedName,
     ReadsRows,
     RowsFile,
@@ -144,7 +145,15 @@ class _AppliesThreshold(ReadsPairs):
     )
 
 
-class Checking(KeepsColumns, _AppliesThreshold):
+class GroupsVerdicts(KeepsColumns, _AppliesThreshold):
+    """The settings of everything that writes verdicts: the checker, and the columns to copy and group by."""
+
+    by: list[str] = setting(
+        [], "Columns to give the failure rate by, and to keep. A date gives it over time."
+    )
+
+
+class Checking(GroupsVerdicts):
     """The settings for fact-checking files of claims, shared by the `check` command and its Prefect flow."""
 
     pairs: Annotated[list[Url], MAIN] = Field(
@@ -156,6 +165,7 @@ class Checking(KeepsColumns, _AppliesThreshold):
 class LocalCheck(MayDistribute, Checking):
     """The settings of the `check` command, which can also check a single claim."""
 
+    html: OutFile = setting(None, "Also write a page on which to review and label the verdicts.")
     source: Annotated[Url | None, Reads()] = setting(None, "The file that holds one source.")
     claim: str | None = setting(None, "The claim or summary to check against the source.")
     question: str | None = setting(None, "The question that the claim answers.")

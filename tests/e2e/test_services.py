@@ -20,7 +20,7 @@ import samples
 import trees
 import webhook
 from ports import free_port
-from silversmith.pipelines import PIPELINES
+from silversmith.pipelines import DEPLOYMENTS
 
 EXAMPLE = (Path(__file__).parents[2] / "docs" / "example.md").read_text()
 
@@ -68,8 +68,21 @@ def test_with_nothing_running(command):
         assert f"Port {port} is in use" in command("up", "--prefect-port", port, status=2)
 
 
-def follow_the_example(command, environment, folder, encoder):
-    """On free ports and with a tiny model. Gives the server's reply."""
+def label_twenty(page, folder):
+    """Review as a person would, who knows that only the answers about a zeppelin are wrong."""
+    page.goto((folder / "checker/storage/outputs/factcheck/review.html").as_uri())
+    assert "v2" in page.inner_text("#overview")
+    for _ in range(20):
+        is_wrong, fails = (
+            "zeppelin" in page.text_content("#answer"),
+            "INCORRECT" in page.text_content("#checked"),
+        )
+        page.keyboard.press("a" if is_wrong == fails else "r")
+    assert len(trees.exported(page, folder / "labels.jsonl")) == 20
+
+
+def follow_the_example(command, environment, folder, encoder, page):
+    """On free ports and with a tiny model. Gives the server's first reply, and that of the new champion."""
     ports = {default: str(free_port()) for default in ("4200", "5000", "8000", "8786")}
     text = re.sub(r"(?<=[: ])(?:4200|8000)\b", lambda port: ports[port[0]], EXAMPLE)
     for written, ours in {
@@ -77,22 +90,33 @@ def follow_the_example(command, environment, folder, encoder):
         "silversmith up": f"silversmith up --prefect-port {ports['4200']} --mlflow-port {ports['5000']} "
         f"--dask-port {ports['8786']} --workers 1",
         "-p profile=quick": f"-p profile=quick -p encoder={encoder} -p max_steps=2 "
-        "-p invented_records=0 -p validation_claims=20 --watch-interval 1",
+        "-p invented_records=0 -p validation_claims=20",
+        "--watch": "--watch --watch-interval 1",
     }.items():
         text = text.replace(written, ours)
-    *training, serving, asking, upkeep = re.findall(r"(?s)```sh\n(.*?)```", text)
-    articles = (samples.article(number).split(". ") for number in range(40))
-    logs = ({"question": "What happened?", "contexts": lines, "answer": lines[1]} for lines in articles)
+    *training, serving, asking, checking, calibrating, upkeep = re.findall(r"(?s)```sh\n(.*?)```", text)
+    logs = []
+    for number in range(40):
+        lines = samples.article(number).split(". ")
+        answer = "A purple zeppelin carried 731 walruses to Peru." if number % 3 == 0 else lines[1]
+        logs.append({"question": "What happened?", "contexts": lines, "answer": answer, "model": "v2"})
     samples.write_jsonl(folder / "logs.jsonl", logs)
     command("-ec", "".join(training), program="bash")
     with subprocess.Popen(serving.split(), env=environment, stdout=subprocess.PIPE) as server:
         try:
             assert server.stdout.readline().startswith(b"Open ")
-            reply = json.loads(command("-ec", asking, program="bash"))
+            replies = [json.loads(command("-ec", asking, program="bash"))]
+            api = f"export PREFECT_API_URL=http://127.0.0.1:{ports['4200']}/api\n"
+            command("-ec", api + checking, program="bash")
+            label_twenty(page, folder)
+            assert "version 2 as the champion" in command("-ec", calibrating, program="bash")
+            while replies[-1]["version"] == "built-in" and len(replies) < 120:
+                time.sleep(0.5)
+                replies.append(json.loads(command("-ec", asking, program="bash")))
         finally:
             server.send_signal(signal.SIGINT)
     assert "Nothing is old enough" in command("-ec", upkeep, program="bash")
-    return reply
+    return replies[0], replies[-1]
 
 
 def test_a_command_with_no_services_notifies_and_leaves_no_process(notices, command, environment, tmp_path):
@@ -104,15 +128,16 @@ def test_a_command_with_no_services_notifies_and_leaves_no_process(notices, comm
 
 
 def test_the_example_more_runs_and_their_notices_and_down(
-    notices, command, environment, tmp_path, tiny_encoder
+    notices, command, environment, tmp_path, tiny_encoder, page
 ):
-    reply = follow_the_example(command, environment, tmp_path, tiny_encoder)
+    reply, calibrated = follow_the_example(command, environment, tmp_path, tiny_encoder, page)
+    assert calibrated["version"] == 2
     assert (reply["model"], reply["version"], reply["passage"]) == ("factcheck", "built-in", 0)
     state = json.loads(command("status", "--json"))
     # Prefect's server answers 503 when another write holds SQLite's lock. Its own client then tries again.
     api = PrefectHttpxSyncClient(base_url=state["prefect_api_url"])
     deployments = {one["name"]: one for one in api.post("/deployments/filter").json()}
-    assert set(deployments) == set(PIPELINES)
+    assert set(deployments) == set(DEPLOYMENTS)
     assert all(
         one["schedules"] and one["global_concurrency_limit"]["limit"] == 1 for one in deployments.values()
     )
@@ -141,7 +166,7 @@ def test_the_example_more_runs_and_their_notices_and_down(
     assert run["name"].startswith("treebank-audit on treebank")
     # A run's logs arrive a little after its end.
     assert any("nothing to do" in log["message"] for log in api.post("/logs/filter", json=idle).json())
-    _, version = versions = json.loads(command("models", "list", "--json"))
+    *_, version = versions = json.loads(command("models", "list", "--json"))
     artifacts = {
         one["key"] or one["description"]: one["data"]
         for one in api.post("/artifacts/filter", json={"artifacts": of_run}).json()
@@ -158,6 +183,7 @@ def test_the_example_more_runs_and_their_notices_and_down(
     )
     assert all(finding["ok"] for finding in json.loads(command("doctor", "--json")))
     assert [(one["event"], one.get("model") or one["run"]) for one in notices] == [
+        ("champion", "factcheck"),
         ("champion", "treebank"),
         ("failed", failed["name"]),
     ]

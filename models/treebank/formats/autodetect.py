@@ -38,7 +38,8 @@ def parse(text: str, column: str = TREE, tag_names: Sequence[str] = ()) -> Docum
     has_records = re.search(r'"(?:tokens|ner_tags)"\s*:\s*\[', text[:100_000])
     if column == ENTITIES:
         return _entity_file(text, bool(has_records or is_json), tag_names)
-    if is_json and (has_records or _OFFSETS.search(text, 0, 100_000)):
+    has_entities = has_records or _OFFSETS.search(text, 0, 100_000)
+    if is_json and has_entities and not (column == TREE and '"word_id"' in text):
         raise SilversmithError("these are entity tags. Give --column ner.")
     if column == TREE:
         return Nikl(text) if is_json else Conll(text)

@@ -21,6 +21,7 @@ _LAYOUTS = {10: _CONLLU, 8: _CONLLU[:8], 6: "ID FORM LEMMA XPOS HEAD DEPREL".spl
 _PROPOSITIONS, _MARKED_PROPOSITIONS = [*_CONLLU, "PRED"], [*_CONLLU[:8], "IS_PRED", "PRED"]
 
 _DECLARED = re.compile(r"\s*#\s*global\.columns\s*=([^\r\n]*)")
+_TEXT = re.compile(r"^#[ \t]*text[ \t]*=[ \t]*([^\r\n]*)", re.M)
 _NOT_A_WORD = re.compile(r"\d+[-.]\d+")
 NUMBER = re.compile(r"[0-9]{1,9}")
 
@@ -63,12 +64,15 @@ class Conll:
 
     def sentences(self) -> Iterator[Sentence | Broken]:
         """Yield each sentence in the file's order, or a `Broken` in place of a malformed sentence."""
+        previous_end = 0
         for sent_id, lines in blocks(self.text, self._is_word):
-            entries = self._entries(sent_id, lines)
+            comment = _TEXT.search(self.text, previous_end, lines[0][1].start())
+            entries, previous_end = self._entries(sent_id, lines), lines[-1][1].end()
             if isinstance(entries, Broken):
                 yield from self._run_together(sent_id, lines) or [entries]
-            else:
-                yield from self.annotated(sent_id, entries)
+                continue
+            for found in self.annotated(sent_id, entries):
+                yield found._replace(written=comment[1]) if comment and isinstance(found, Sentence) else found
 
     def _run_together(self, sent_id: str, lines: list[Line]) -> list[Broken]:
         """Detect sentences with no blank line between them, and return a `Broken` error record for each.

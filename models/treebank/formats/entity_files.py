@@ -41,7 +41,7 @@ def _without_spaces(tag: str) -> str:
     return "_".join(tag.split())
 
 
-def _is_tag(text: str) -> bool:
+def is_tag(text: str) -> bool:
     return bool(TAG.fullmatch(_without_spaces(text)))
 
 
@@ -155,7 +155,7 @@ class EntityColumns(EntityFile):
         tag_like = [
             at
             for at, cells in enumerate(columns)
-            if at > self.form_at and sum(map(_is_tag, cells)) > len(cells) / 2
+            if at > self.form_at and sum(map(is_tag, cells)) > len(cells) / 2
         ]
         # Tags without a prefix, such as PERSON, are known by the O of the other words.
         if not tag_like and self.width > 1 and columns and mode(columns[-1]) == OUTSIDE:
@@ -178,7 +178,7 @@ class EntityColumns(EntityFile):
         tag = cells[self.tag_at][0].strip()
         if len(cells) > self.width:
             return self._has_spaced_type(cells)
-        return _is_tag(tag) or (not self.has_prefixes and (tag in self.tags or len(cells[0][0]) > 1))
+        return is_tag(tag) or (not self.has_prefixes and (tag in self.tags or len(cells[0][0]) > 1))
 
     def _has_spaced_type(self, cells: list[re.Match[str]]) -> bool:
         """Return whether a line's extra cells are the rest of its type, as in "B-Place Name".
@@ -199,7 +199,7 @@ class EntityColumns(EntityFile):
                 return Broken(number, sent_id, f"{len(cells)} columns where {self.width} are expected")
             written = self.text[cells[self.tag_at].start() : cells[-1 if more else self.tag_at].end()].strip()
             tag = f"I-{written}" if not self.has_prefixes and _BARE_TYPE.fullmatch(written) else written
-            if not _is_tag(tag):
+            if not is_tag(tag):
                 return Broken(number, sent_id, f"the tag is {tag[:20]!r}, and not O or one like B-PER")
             start, form = self.text.index(written, cells[self.tag_at].start()), cells[self.form_at][0].strip()
             xpos = cells[self.form_at + 1][0] if self.tag_at > self.form_at + 1 else "_"
@@ -253,7 +253,7 @@ class EntityRecords(EntityFile):
         if len(forms) != len(tags):
             return Broken(line, sent_id, f"it has {len(forms)} tokens and {len(tags)} tags")
         names = [self._name(tag, line) for tag in tags]
-        if wrong := [name for name in names if not _is_tag(name)]:
+        if wrong := [name for name in names if not is_tag(name)]:
             return Broken(line, sent_id, f"the tag {wrong[0][:20]!r} is not O or one like B-PER")
         rows = zip(forms, names, json_values(self.text, place_at(self.text, start, [key])[0]), strict=True)
         words = [entity_word(line, as_unicode(form), name, span) for form, name, (_, span) in rows]

@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from silversmith.models.treebank.formats.entity_files import DOCSTART, EntityFile, entity_word
+from silversmith.models.treebank.formats.entity_files import DOCSTART, EntityFile, entity_word, is_tag
 from silversmith.models.treebank.formats.sentence_blocks import LINE, Line, blocks
-from silversmith.models.treebank.formats.tag_schemes import OUTSIDE, TAG
+from silversmith.models.treebank.formats.tag_schemes import OUTSIDE
 from silversmith.models.treebank.sentences import NONE, Broken, Sentence, Word
 
 _SAMPLED_CHARACTERS = 1_000_000
@@ -44,7 +44,7 @@ class MiscTags(EntityFile):
             if len(cells := line[1].rstrip().split("\t")) != _CONLLU_COLUMNS:
                 return Broken(number, sent_id, f"{len(cells)} columns where {_CONLLU_COLUMNS} are expected")
             tag = found[1] if (found := self._attribute.search(cells[-1])) else OUTSIDE
-            if not TAG.fullmatch(tag.replace(" ", "_")):
+            if not is_tag(tag):
                 return Broken(number, sent_id, f"the tag is {tag[:20]!r}, and not O or one like B-PER")
             end = line.start(1) + len(line[1].rstrip())
             # A multiword token and an empty node have no plain number.

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
@@ -165,14 +165,12 @@ OTHERS = Field("other columns", (), _as_others, required=False)
 PLACE = Field("place of the record", required=False)
 
 
-def kept_fields(columns: Sequence[str]) -> list[Field]:
-    """Return a `Field` for each input column that the user named with `--keep`.
+def kept_fields(columns: Sequence[str], flag: str = "--keep") -> list[Field]:
+    """Return a `Field` for each input column that the user named with `--keep`, or another `flag`.
 
     The reader then extracts these columns, so that they can be copied to the output.
     """
-    return [
-        Field(_KEPT_PREFIX + name, (), _as_json, False, name, "--keep") for name in dict.fromkeys(columns)
-    ]
+    return [Field(_KEPT_PREFIX + name, (), _as_json, False, name, flag) for name in dict.fromkeys(columns)]
 
 
 def is_kept(field_name: str) -> bool:
@@ -180,13 +178,18 @@ def is_kept(field_name: str) -> bool:
     return field_name.startswith(_KEPT_PREFIX)
 
 
+def kept_columns(record: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the values of an input record that `--keep` names, by their columns."""
+    return {name.removeprefix(_KEPT_PREFIX): value for name, value in record.items() if is_kept(name)}
+
+
 def with_kept(result: dict[str, Any], record: dict[str, Any]) -> dict[str, Any]:
     """Copy the columns that the user named with `--keep` from an input record into its result.
 
     If the result already has a key of that name, such as `score`, the copy is named `input_score`.
     """
-    kept = {name.removeprefix(_KEPT_PREFIX): value for name, value in record.items() if is_kept(name)}
-    return result | {f"input_{name}" if name in result else name: value for name, value in kept.items()}
+    kept = kept_columns(record).items()
+    return result | {f"input_{name}" if name in result else name: value for name, value in kept}
 
 
 @lru_cache(maxsize=4096)

@@ -10,7 +10,7 @@ PDF, WORD, ARTICLES = ".pdf", ".docx", (".nxml", ".tei", ".jats")
 DOCUMENTS = (PDF, WORD, *ARTICLES)
 SUFFIXES = (*JSON, *TABLES, *PARQUET, *TEXTS, *WORKBOOKS, *PAGES, *BIBLIOGRAPHIES, *DOCUMENTS, ".zip")
 TREEBANKS = (".conllu", ".conllup", ".conll", ".conllx", ".tsv", ".json")
-ENTITY_FILES = (*JSON, ".conll", ".tsv", ".txt", ".iob", ".iob2", ".bio")
+ENTITY_FILES = (*JSON, ".conll", ".tsv", ".txt", ".iob", ".iob2", ".bio", ".spacy")
 # Extensions of files that often duplicate a CSV or text file of the same name. For example, `papers.xlsx`
 # beside `papers.csv` probably holds the same records.
 OFTEN_COPIES = (*WORKBOOKS, *PAGES, *BIBLIOGRAPHIES)

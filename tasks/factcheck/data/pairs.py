@@ -40,7 +40,8 @@ from silversmith.tasks.common.readers.discovery import find_files
 from silversmith.tasks.common.readers.opening import File
 from silversmith.tasks.common.readers.records import Reject, read_all, read_records
 from silversmith.tasks.common.readers.request import Request
-from silversmith.tasks.factcheck.config import Checking, ReadsPairs
+from silversmith.tasks.factcheck.config import Checking, GroupsVerdicts, ReadsPairs
+from silversmith.tasks.factcheck.data import review_exports
 from silversmith.tasks.factcheck.data.log_files import answered_logs, traces_of_spans
 
 _QUOTED = r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\""""
@@ -268,9 +269,11 @@ def pairs_request(settings: ReadsPairs) -> Request:
     )
 
 
-def check_request(settings: Checking) -> Request:
-    """Describe the columns that `check` reads: a source, a claim, a question, and any that --keep names."""
-    return replace(request := pairs_request(settings), fields=(*request.fields, *kept_fields(settings.keep)))
+def check_request(settings: GroupsVerdicts) -> Request:
+    """Describe the columns that `check` reads: a source, a claim, a question, and any to keep."""
+    grouped = [column for column in settings.by if column not in settings.keep]
+    kept = *kept_fields(settings.keep), *kept_fields(grouped, "--by")
+    return replace(request := pairs_request(settings), fields=(*request.fields, *kept))
 
 
 def source_request(settings: Checking) -> Request:
@@ -284,7 +287,8 @@ class Labelled:
 
     Attributes:
         rows: Each has `text`, `claim` and a `label` that is True for consistent. A row may also have a
-            `question`, `error_spans`, and a `group` for which separate figures are reported.
+            `question`, `error_spans`, and a `group` for which separate figures are reported. A row from
+            the review page has a `prior`: the estimated share of consistent claims among all on that page.
         paired: Whether the rows come from ranked pairs, so that each correct claim is followed by its
             incorrect counterpart.
     """
@@ -338,7 +342,12 @@ def read_labelled(
         ]
     else:
         spans = Field("error_spans", (), as_spans if to_train else _if_spans, required=False)
-        rows = read_all([url], replace(request, fields=(*request.fields, label, spans, _VERDICT, *group)))
+        rows = read_all(
+            [url],
+            replace(
+                request, fields=(*request.fields, label, spans, _VERDICT, *group, *review_exports.FIELDS)
+            ),
+        )
         if not label.column and all(row["label"] == row["sentences"] for row in rows):
             raise SilversmithError(
                 f"Every label in {redact(url)} is the checker's own verdict, which teaches it nothing. "
@@ -357,8 +366,8 @@ def read_labelled(
     names = ("text", "claim", "question", "label", "error_spans")
     return Labelled(
         [
-            {name: row.get(name) for name in names} | ({"group": row["group"] or ""} if by else {})
-            for row in rows
+            {name: row.get(name) for name in names} | ({"group": row["group"] or ""} if by else {}) | prior
+            for row, prior in zip(rows, review_exports.priors(rows), strict=True)
         ],
         paired,
     )

@@ -97,13 +97,14 @@ def _as_pretrained(assessed: Assessed) -> Assessed:
 
 
 def _fit_and_judge(
-    checker: Checker, assessed: Assessed, truth: list[bool], tune: bool, calibrate: Calibration
+    checker: Checker, assessed: Assessed, rows: Sequence[Row], tune: bool, calibrate: Calibration
 ) -> list[Verdict]:
     """Return the checker's verdicts on assessed claims, optionally after fitting the checker to their labels.
 
     `calibrate` is an optional function that refits the mapping from log-odds to probabilities. If `tune` is
     true, the threshold is set to maximise balanced accuracy. Both options modify `checker` in place.
     """
+    truth = [row["label"] for row in rows]
 
     def verdicts() -> list[Verdict]:
         return [make_verdict(pair, found, checker.scoring, checker.threshold) for pair, found in assessed]
@@ -111,7 +112,11 @@ def _fit_and_judge(
     if calibrate:
         claims = [[sentence.features for sentence in found if sentence.features] for _, found in assessed]
         checker.scoring = calibrate(checker.scoring, claims, truth)
-    if tune:
+    if tune and calibrate and any("prior" in row for row in rows):
+        # Labels from a review page need not be a random sample, so their own best threshold can be far off.
+        # For calibrated scores, the best one is the share of consistent claims.
+        checker.threshold = float(np.mean([row.get("prior", row["label"]) for row in rows]))
+    elif tune:
         checker.threshold = best_threshold(truth, [verdict.score for verdict in verdicts()])
     return verdicts()
 
@@ -224,7 +229,7 @@ def evaluate(
     passes = 2 if pretrained and checker.pretrained_weights else 1
     calibration = calibrate_on_labels if calibrate else None
     assessed = assess_rows(checker, rows, lambda share: report(share / passes))
-    verdicts = _fit_and_judge(checker, assessed, truth, tune, calibration)
+    verdicts = _fit_and_judge(checker, assessed, rows, tune, calibration)
     pairs = list(map(Pair.unchecked, rows))
     overlap, new_words = list(map(baselines.bigrams, pairs)), list(map(baselines.new_words, pairs))
     if tune:
@@ -240,7 +245,7 @@ def evaluate(
             if passes == 1
             else assess_rows(pretrained, rows, lambda share: report((1 + share) / 2))
         )
-        zero_shot = _fit_and_judge(pretrained, assessed, truth, True, platt_scale)
+        zero_shot = _fit_and_judge(pretrained, assessed, rows, True, platt_scale)
         scored["start"] = [verdict.score for verdict in zero_shot], pretrained.threshold
         pretrained.baseline_threshold = checker.baseline_threshold
     figures = {

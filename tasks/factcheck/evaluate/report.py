@@ -1,13 +1,12 @@
 """Build the fact checker's reports, from tables and highlighted examples."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from silversmith.infra.terminal import counted
 from silversmith.models.text.spans import overlaps
-from silversmith.tasks.common.registry.names import shown_name
 from silversmith.tasks.common.reports.conclusions import Conclusion
 from silversmith.tasks.common.reports.report import (
     Example,
@@ -169,17 +168,6 @@ def _evaluation_metrics(prefix: str, result: "Evaluation") -> dict[str, float]:
         prefix if name == "model" else f"{prefix}_{name}": getattr(result, name) or {} for name in _SCORERS
     }
     return {f"{start}_{name}": value for start, figures in named.items() for name, value in figures.items()}
-
-
-def verdict_report(model: str, results: Iterable[Mapping[str, Any]]) -> Report:
-    """Build the report of `check`, which counts the verdicts and names the model's version."""
-    labels = Counter(result["label"] for result in results)
-    table = Table(
-        "Verdicts", ["Label", "Claims"], [[name, f"{labels[name]:,}"] for name in ("CORRECT", "INCORRECT")]
-    )
-    metrics = {"claims": labels.total(), "inconsistent": labels["INCORRECT"]}
-    checked_by = Conclusion(lines=[f"Checked by {shown_name(model)}."])
-    return Report("Fact check", [table], metrics=metrics, conclusion=checked_by)
 
 
 def _claim_example(row: Mapping[str, Any]) -> Example:

@@ -96,6 +96,12 @@ def fit_weights_separately(sentences: Sequence[Features], consistent: Sequence[b
     return {name: round(weight, 6) for name, weight in weights.items()}
 
 
+def fit_platt(log_odds: np.ndarray, consistent: Sequence[bool]) -> list[float]:
+    """Return the positive slope and the intercept that turn uncalibrated log-odds into calibrated ones."""
+    inputs = np.column_stack([log_odds, np.ones(len(log_odds))])
+    return _logistic(inputs, consistent, [1.0, 0.0], 0.1, [(_MIN_SLOPE, None), (None, None)])
+
+
 def platt_scale(
     scoring: ScoreWeights, claims: Sequence[Sequence[Features]], consistent: Sequence[bool]
 ) -> ScoreWeights:
@@ -109,9 +115,7 @@ def platt_scale(
         for claim, truth in zip(claims, consistent, strict=True)
         if claim
     ]
-    inputs = np.array([[odds, 1.0] for odds, _ in rows]).reshape(-1, 2)
-    bounds = [(_MIN_SLOPE, None), (None, None)]
-    slope, intercept = _logistic(inputs, [truth for _, truth in rows], [1.0, 0.0], 0.1, bounds)
+    slope, intercept = fit_platt(np.array([odds for odds, _ in rows]), [truth for _, truth in rows])
     return replace(scoring, slope=slope, intercept=intercept)
 
 

@@ -24,13 +24,14 @@ from silversmith.tasks.common.readers.discovery import find_files
 from silversmith.tasks.common.readers.extensions import ENTITY_FILES, TREEBANKS
 from silversmith.tasks.common.readers.opening import File
 from silversmith.tasks.treebank.config import FileSettings
+from silversmith.tasks.treebank.data import doc_bins
 
 _SHARD_WORDS, _JOB_FILES = 20_000, 1000
 _FORMATS = {
     TREE: "The formats are CoNLL-U, CoNLL-U Plus, CoNLL-X, KLUE-DP and NIKL's JSON. "
     "For entities, give --column ner.",
     ENTITIES: "The formats are CoNLL-2003's columns, CoNLL-U with tags in MISC, word|tag lines, "
-    "JSONL of tokens and ner_tags, and the JSON of doccano, Prodigy or Label Studio.",
+    "JSONL of tokens and ner_tags, the JSON of doccano, Prodigy or Label Studio, and spaCy's DocBin.",
     ROLES: "Give the layout of Universal Propositions 1.0, with some predicates.",
 }
 
@@ -58,7 +59,9 @@ def find_treebanks(inputs: Sequence[str], column: str = TREE) -> list[File]:
 
 
 def text_of(file: File, encoding: str | None) -> str:
-    """Return a file's whole text, decompressed and decoded."""
+    """Return a file's whole text, decompressed and decoded. A spaCy DocBin gives JSON Lines."""
+    if doc_bins.is_doc_bin(file):
+        return doc_bins.as_json_lines(file)
     with open_text(file, encoding) as stream:
         return whole_text(stream, file)
 

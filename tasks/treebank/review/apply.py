@@ -16,6 +16,7 @@ from silversmith.tasks.common.readers.compression import compressing, compressio
 from silversmith.tasks.common.readers.opening import File, open_bytes
 from silversmith.tasks.common.writers.folders import write_folder
 from silversmith.tasks.treebank.config import FileSettings
+from silversmith.tasks.treebank.data import doc_bins
 from silversmith.tasks.treebank.data.treebanks import errors_naming, text_of
 from silversmith.tasks.treebank.review.changes import plan_changes
 from silversmith.tasks.treebank.review.decisions import Decision
@@ -54,7 +55,10 @@ def _corrected(file: File, text: str, edited: str, encoding: str | None) -> byte
     if edited == text:
         return original
     try:
-        content = _encoder(file, text, encoding)(edited)
+        is_doc_bin = doc_bins.is_doc_bin(file)
+        content = (
+            doc_bins.with_entities(file, edited) if is_doc_bin else _encoder(file, text, encoding)(edited)
+        )
     except UnicodeEncodeError as error:
         raise SilversmithError(
             f"{file.shown}'s encoding cannot hold a new label. Save it as UTF-8."

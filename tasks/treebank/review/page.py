@@ -126,6 +126,7 @@ class ReviewPage(PatternFinder):
         names = ["file", "sent_id", "predicate"]
         starts = self.scored.loc[self.scored["token_id"] == 1, names]
         starts = starts.assign(shares_id=starts.duplicated(keep=False)).loc[list(firsts)]
+        starts["written"] = self.scored["written"].to_numpy(object)[starts.index]
         if self.column == ROLES:
             starts["sense"] = self.scored["lemma"].to_numpy(object)[self.link[starts.index]]
         columns = {"forms": self.forms, "tags": self.tags[self.tag]}

@@ -177,9 +177,9 @@ def test_users_text_stays_text_in_the_terminal_and_the_page(trained, cli, page, 
     ).out
     assert claim.replace("\x1b", "\ufffd") in out.replace("«", "").replace("»", "")
     page.goto((tmp_path / "a.html").as_uri())
-    assert page.locator("img, script").count() == 0
-    assert "Checked by factcheck version 1." in page.inner_text(".conclusion")
-    assert page.inner_text("mark.evidence") == "The <script>alert(2)</script> bridge opened."
+    assert page.locator("img, main script").count() == 0
+    assert "Checked by factcheck version 1," in page.inner_text("summary")
+    assert page.inner_text("#source mark.evidence") == "The <script>alert(2)</script> bridge opened."
 
 
 def test_evaluate_reads_labels_or_ranked_pairs(trained, cli, tmp_path):

@@ -39,7 +39,7 @@ async ({ seed, actions, labels, files }) => {
   }
 
   const moves = [
-    () => press(choose(["a", "a", "r", "A", "R"])),
+    () => press(choose(["a", "a", "r", "A", "R", "U"])),
     () => press(choose(["a", "a", "r"])),
     () => (clickWord(false), save()),
     () => (clickWord(false), isTree ? press("s") : save()),

@@ -297,3 +297,43 @@ def test_a_token_of_spaces_can_be_decided(reviewer, colleague, tmp_path):
     reviewer.type("a")
     check_agreement(reviewer, colleague)
     assert reviewer.labels() == "B-PER O"
+
+
+def test_a_whole_pattern_is_undecided_but_for_the_reviewers_own_edit(reviewer, tmp_path):
+    suggestions = {(f"s{number}", 3): (2, "nsubj") for number in range(3)}
+    reviewer.start(Audit(tmp_path, trees.conllu([ROWS] * 3), suggestions))
+    reviewer.save("acl")
+    reviewer.type("jr")
+    reviewer.press("Shift+A")
+    assert reviewer.decided == 3
+    reviewer.press("Shift+U")
+    assert reviewer.told.startswith("Took back the decisions on 2 candidates. Kept 1")
+    assert [saved["new_label"] for saved in rows_of(reviewer.export())] == ["acl"]
+    reviewer.type("z")
+    assert reviewer.decided == 3
+
+
+def test_filters_survive_back_and_a_reload(audit, reviewer, tmp_path):
+    page = reviewer.page
+    page.select_option("#label", "obj")
+    page.fill("#search", "rise")
+    page.check("#grouped")
+    (elsewhere := tmp_path / "other.html").write_text("<p>Elsewhere")
+    page.goto(elsewhere.as_uri())
+    for come_back in (page.go_back, page.reload):
+        come_back()
+        filters = page.input_value("#label"), page.input_value("#search"), page.is_checked("#grouped")
+        assert (filters, reviewer.text("place")[:6]) == (("obj", "rise", True), "1 of 1")
+
+
+@pytest.mark.parametrize(
+    ("query", "found"),
+    [("l'université", 2), ("L’Université", 2), ("l' université", 2), ("du port", 1), ("luniversité", 0)],
+)
+def test_a_search_matches_the_text_as_it_is_written(reviewer, tmp_path, query, found):
+    forms = ["l'", "université", "de", "le", "port"]
+    rows = [[form, *row[1:]] for form, row in zip(forms, ROWS, strict=True)]
+    text = "# text = l'université du port\n" + trees.conllu([rows, rows])
+    reviewer.start(Audit(tmp_path, text, {(sent_id, 3): (2, "nsubj") for sent_id in ("s0", "s1")}))
+    reviewer.page.fill("#search", query)
+    assert reviewer.page.locator("#rows .row").count() == found

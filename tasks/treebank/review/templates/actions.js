@@ -111,6 +111,35 @@ function undecide() {
   );
 }
 
+// Removes the acceptances and rejections of the current pattern's candidates in the list. The reviewer's own
+// edits stay, and so does a decision that a sentence's other decisions need to form a tree.
+function undecidePattern() {
+  const alike = shown.filter(other => other.pattern === shown[current].pattern && decisionOf(other));
+  const changed = new Map();
+  let cleared = 0;
+  for (const candidate of alike) {
+    const [{ sentence }, decided] = [candidate, decisionOf(candidate)];
+    const before = changed.get(sentence) ?? rowsOf(sentence);
+    const rows = withoutUnits(before, row => row === decided);
+    const isVerdict = row => Object.keys(VERDICTS).some(name => isAmong(row, withVerdict([], candidate, name)));
+    const isKept = EARLIER_REJECTIONS.has(decided) || !before.every(row => rows.includes(row) || isVerdict(row));
+    if (isKept || treeFault(sentence, rows)) continue;
+    changed.set(sentence, rows);
+    cleared++;
+  }
+  const candidates = counted(cleared, "candidate");
+  if (cleared) commit(`the clearing of ${candidates}`, shown[current], { rows: rowsWith(changed) });
+  const kept = alike.length - cleared;
+  const reason = "which you edited, or which other decisions need, or which came with --decisions";
+  const parts = [
+    `Took back the decisions on ${candidates}.`,
+    kept && `Kept ${kept}, ${reason}.`,
+    cleared && "To have them back, press z.",
+  ];
+  showMessage(parts.filter(Boolean).join(" "), kept);
+  select(current);
+}
+
 // Undoes or redoes one step, and shows the candidate that the step concerned.
 function undoOrRedo(direction) {
   const step = stepHistory(direction);

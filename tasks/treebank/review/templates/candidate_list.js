@@ -1,12 +1,8 @@
-// The list of candidates and its filters. Only the rows that are scrolled into view exist in the DOM.
+// The list of candidates and its filters.
 
-const ROW_HEIGHT = 28;
 const MARKS = { accept: "✓", reject: "✗", edit: "✎" };
-const $ = id => document.getElementById(id);
-const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 // Wraps right-to-left text in Unicode isolates, so that it does not reorder the arrows and labels around it.
 const isolated = text => (data.right_to_left ? `\u2068${text}\u2069` : text);
-const searchable = text => text.normalize("NFC").toLowerCase();
 const STATES = {
   undecided: candidate => !decisionOf(candidate),
   decided: candidate =>
@@ -16,15 +12,6 @@ const STATES = {
   conflicts: candidate =>
     conflictsOf(candidate.sentence).length && candidate === conflictPlace(candidate.sentence),
 };
-// The candidates that pass the filters, and the index of the current one.
-let shown = [];
-let current = 0;
-
-function element(name, className, ...children) {
-  const node = Object.assign(document.createElement(name), { className });
-  node.append(...children);
-  return node;
-}
 
 // Returns a sentence's changes to words that are not candidates.
 const otherEdits = sentence =>
@@ -59,7 +46,7 @@ function applyFilters(wanted = shown[current]) {
   const isExact = ({ sent_id, form }) => [sent_id, form].map(searchable).includes(query);
   if (query) shown.sort((a, b) => isExact(b) - isExact(a));
   if ($("grouped").checked) shown = [...Map.groupBy(shown, candidate => candidate.pattern).values()].flat();
-  $("rows").style.height = `${shown.length * ROW_HEIGHT}px`;
+  saveFilters();
   select(shown.indexOf(wanted));
 }
 
@@ -68,33 +55,20 @@ function showOnly(state, wanted = null) {
   applyFilters(wanted);
 }
 
-function drawList() {
-  const first = Math.floor($("list").scrollTop / ROW_HEIGHT);
-  const inSight = shown.slice(first, first + Math.ceil($("list").clientHeight / ROW_HEIGHT) + 1);
-  $("rows").replaceChildren(
-    ...inSight.map((candidate, offset) => {
-      const [at, decision] = [first + offset, decisionOf(candidate)?.decision];
-      const cells = [
-        STATES.conflicts(candidate) ? "⚠" : (MARKS[decision] ?? ""),
-        candidate.score.toFixed(2),
-        candidate.form,
-        describeSuggestion(candidate),
-      ];
-      const row = element("div", "row", ...cells.map(cell => element("span", "", cell)));
-      row.classList.toggle("decided", Boolean(decision));
-      row.classList.toggle(
-        "first",
-        $("grouped").checked && at > 0 && shown[at - 1].pattern !== candidate.pattern,
-      );
-      row.style.top = `${at * ROW_HEIGHT}px`;
-      return Object.assign(row, {
-        role: "option",
-        ariaSelected: String(at === current),
-        onclick: () => goTo(at),
-      });
-    }),
-  );
+function candidateRow(candidate, at) {
+  const decision = decisionOf(candidate)?.decision;
+  const row = rowOfCells([
+    STATES.conflicts(candidate) ? "⚠" : (MARKS[decision] ?? ""),
+    candidate.score.toFixed(2),
+    candidate.form,
+    describeSuggestion(candidate),
+  ]);
+  row.classList.toggle("decided", Boolean(decision));
+  row.classList.toggle("first", $("grouped").checked && at > 0 && shown[at - 1].pattern !== candidate.pattern);
+  return row;
 }
+
+const drawList = () => drawRows(candidateRow, goTo);
 
 function redraw() {
   [$("detail").hidden, $("nothing").hidden] = [!shown.length, shown.length > 0];
@@ -115,11 +89,10 @@ function redraw() {
 // Makes the candidate at an index the current one. Leaving a candidate drops its unfinished edit.
 function select(at) {
   withdrawQuestion();
-  current = Math.max(0, Math.min(at, shown.length - 1));
+  setCurrent(at);
   if (review.draft && review.draft.candidate !== shown[current]) dropDraft();
-  const [list, top, { token_id, last_token_id } = {}] = [$("list"), current * ROW_HEIGHT, shown[current]];
+  const { token_id, last_token_id } = shown[current] ?? {};
   [selected, anchor, isReshaped] = [{ token_id, last_token_id }, token_id, false];
-  list.scrollTop = Math.min(top, Math.max(list.scrollTop, top + ROW_HEIGHT - list.clientHeight));
   redraw();
 }
 

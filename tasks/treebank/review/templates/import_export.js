@@ -144,11 +144,11 @@ function importFile(name, text) {
 }
 
 function download(name, rows) {
-  const lines = rows.map(({ page_time, set_aside_time, ...row }) => {
-    return JSON.stringify({ ...row, format_version: data.format_version }) + "\n";
-  });
-  const href = URL.createObjectURL(new Blob(lines, { type: "application/x-ndjson" }));
-  Object.assign(document.createElement("a"), { href, download: name }).click();
+  const { format_version } = data;
+  downloadRows(
+    name,
+    rows.map(({ page_time, set_aside_time, ...row }) => ({ ...row, format_version })),
+  );
 }
 
 // The review's value at the last export, for warning about unexported decisions when the page closes.

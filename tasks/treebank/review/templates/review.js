@@ -6,6 +6,7 @@ const ON_CANDIDATE = {
   reject: confirmingUnsavedEdit(() => decide("reject")),
   "accept-all": unlessDrafting(confirmingUnsavedEdit(() => decidePattern("accept"))),
   "reject-all": unlessDrafting(confirmingUnsavedEdit(() => decidePattern("reject"))),
+  "clear-all": unlessDrafting(confirmingUnsavedEdit(undecidePattern)),
   edit: () => $(IS_TREE && shown[current].kind === "head" ? "new-head" : "new-label").select(),
   clear: confirmingUnsavedEdit(undecide),
   swap: confirmingUnsavedEdit(swap),
@@ -35,6 +36,7 @@ const BUTTON_KEYS = {
   R: "reject-all",
   e: "edit",
   u: "clear",
+  U: "clear-all",
   s: "swap",
   x: "export",
   i: "import",
@@ -44,8 +46,6 @@ const BUTTON_KEYS = {
   g: "grouped",
   w: "whole",
 };
-const MOVES = { j: 1, k: -1, ArrowDown: 1, ArrowUp: -1, PageDown: 20, PageUp: -20 };
-const SIDES = { h: -1, l: 1, ArrowLeft: -1, ArrowRight: 1 };
 
 // Selects the word to the left (side -1) or right (side 1). With Shift, extends an entity's span to that
 // word.
@@ -76,18 +76,7 @@ function onKey(event) {
     event.preventDefault();
     return event.repeat ? undefined : question();
   }
-  // On a non-Latin layout such as Korean, use the key's position. Take the case from Shift alone, so that
-  // Caps Lock cannot decide a whole pattern.
-  const letter = /^[a-z]$/i.test(event.key) ? event.key : event.code.match(/^Key(.)$/)?.[1];
-  const key = letter ? (event.shiftKey ? letter.toUpperCase() : letter.toLowerCase()) : event.key;
-  const isShortcut = (event.ctrlKey || event.metaKey) && !/^[zZy]$/.test(key);
-  if (isInField || isShortcut || event.altKey) return;
-  if (key in MOVES) goTo(current + MOVES[key]);
-  else if (key in SIDES) selectNeighbour(SIDES[key], event.shiftKey);
-  else if (key === "/") $("search").select();
-  else if (!(key in BUTTON_KEYS)) return;
-  else if (!event.repeat) $(BUTTON_KEYS[key]).click();
-  event.preventDefault();
+  if (!isInField) onShortcut(event, BUTTON_KEYS, goTo, selectNeighbour);
 }
 
 function onWord(event) {
@@ -112,7 +101,7 @@ for (const [tree, candidates] of Map.groupBy(data.candidates, candidate => candi
   const sentence = data.trees[tree];
   Object.assign(sentence, {
     candidates,
-    text: searchable(`${sentence.sent_id}\n${sentence.forms.join(" ")}`),
+    text: [sentence.sent_id, sentence.forms.join(" "), sentence.written ?? ""].map(searchable).join("\n"),
   });
   for (const candidate of candidates) candidate.sentence = sentence;
 }
@@ -126,20 +115,15 @@ for (const [id, action] of Object.entries({ ...ON_CANDIDATE, ...ON_PAGE })) {
     if (id in ON_PAGE || (shown.length && event.detail < 2)) action();
   };
 }
-for (const filter of ["kind", "label", "state"].map($)) {
-  // After a choice with the mouse, the filter gives up the focus so that shortcuts work again. A choice by
-  // typing keeps the focus, because more letters may follow.
-  let isTyped = false;
-  filter.onkeydown = () => void (isTyped = true);
-  filter.onpointerdown = filter.onblur = () => void (isTyped = false);
-  filter.onchange = () => {
-    applyFilters();
-    if (!isTyped) filter.blur();
-  };
-}
-$("grouped").onchange = () => applyFilters();
-$("search").oninput = () => applyFilters(null);
-$("whole").onchange = window.onresize = redraw;
+connectFilters(filter => {
+  if (filter.id === "search") applyFilters(null);
+  else if (filter.id !== "whole") applyFilters();
+  else {
+    saveFilters();
+    redraw();
+  }
+});
+window.onresize = redraw;
 $("file").onchange = onFile;
 $("tree").onclick = $("sentence").onclick = onWord;
 $("editor").onsubmit = event => {

@@ -10,10 +10,7 @@ let isStored = true;
 
 function storedRows(key) {
   try {
-    // If a page opens its storage before Chromium's main process has registered the page, it gets an empty
-    // storage that saves nothing, and no error. Reading the cookies waits for that process.
-    void document.cookie;
-    return JSON.parse(localStorage.getItem(key) ?? "[]").map(upgradedRow);
+    return JSON.parse(browserStorage().getItem(key) ?? "[]").map(upgradedRow);
   } catch {
     isStored = false;
     return [];

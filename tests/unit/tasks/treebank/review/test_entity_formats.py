@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import trees
 from silversmith import SilversmithError
 from silversmith.models.treebank.formats.autodetect import parse
 from silversmith.models.treebank.formats.tag_schemes import decode, recode, span_label
@@ -211,3 +212,8 @@ def test_tags_without_a_prefix_stay_so():
     )
     with pytest.raises(SilversmithError, match=r"line 2: .* cannot separate two entities"):
         corrected(text, (0, ["B-PERSON", "B-PERSON", "O", "O", "O"]))
+
+
+def test_a_tree_in_nikls_json_may_have_offsets_of_its_own():
+    text = trees.nikl([trees.sentence(0)]).replace('"begin"', '"start"')
+    assert [len(sentence.words) for sentence in parse(text).sentences()] == [len(trees.sentence(0))]
