@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import copy_context
 from itertools import chain
 from typing import Any, TypeVar
@@ -13,6 +13,7 @@ import numpy as np
 import torch
 from torch import nn
 from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from silversmith.errors import LOG, SilversmithError
 from silversmith.models.interruption import interruption_point
@@ -32,9 +33,22 @@ def is_gpu(device: torch.device) -> bool:
     return device.type == "cuda"
 
 
-def half_precision(device: torch.device, is_wanted: bool = True) -> AbstractContextManager[Any]:
-    """Return a context in which a GPU computes in half precision. On a CPU the context does nothing."""
-    return torch.autocast(device.type, half_type(device)) if is_wanted and is_gpu(device) else nullcontext()
+def without_cudnn_attention() -> AbstractContextManager[Any]:
+    """Return a context in which attention does not use cuDNN, torch's choice in half precision on some GPUs.
+
+    cuDNN builds a new kernel for each shape of batch, and batches of texts seldom have the same shape.
+    """
+    return sdpa_kernel([SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH])
+
+
+@contextmanager
+def half_precision(device: torch.device, is_wanted: bool = True) -> Iterator[None]:
+    """Make a GPU compute in half precision during the `with` block. On a CPU this does nothing."""
+    if is_wanted and is_gpu(device):
+        with torch.autocast(device.type, half_type(device)), without_cudnn_attention():
+            yield
+    else:
+        yield
 
 
 def chunk_size(device: torch.device) -> int:

@@ -13,6 +13,7 @@ from accelerate.utils import send_to_device
 from torch import Tensor
 
 from silversmith.errors import SilversmithError
+from silversmith.models.nn.inference import without_cudnn_attention
 from silversmith.models.nn.pretrained import cpu_has_bfloat16, half_type
 from silversmith.models.training.attention import LeanAttention
 from silversmith.models.training.objective import Batch, Objective, Schedule
@@ -119,7 +120,7 @@ class Stepper:
         is_bfloat16 = is_cpu and self.schedule.bfloat16 and cpu_has_bfloat16()
         with (
             torch.autocast("cpu", torch.bfloat16) if is_bfloat16 else nullcontext(),
-            LeanAttention() if is_cpu else nullcontext(),
+            LeanAttention() if is_cpu else without_cudnn_attention(),
         ):
             return self.network(send_to_device(part.tensors, self.accelerator.device))
 

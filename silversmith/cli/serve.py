@@ -92,7 +92,9 @@ def serve(
     token: Annotated[
         str | None, Parameter(help="The bearer token that clients must send.", env_var="SILVERSMITH_TOKEN")
     ] = None,
-    allow_host: Annotated[list[str] | None, Parameter(help="Further Host names to accept.")] = None,
+    allow_host: Annotated[
+        list[str] | None, Parameter(help="Further names to answer to, such as a proxy's.")
+    ] = None,
     max_body: Annotated[int, Parameter(help="The most bytes in a request.", validator=_POSITIVE)] = 2**20,
     max_queue: Annotated[
         int, Parameter(help="The most requests that may wait for one model.", validator=_POSITIVE)

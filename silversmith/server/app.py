@@ -3,6 +3,7 @@
 import re
 import socket
 from collections.abc import Collection
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from silversmith import __version__
 from silversmith.errors import SilversmithError
 from silversmith.pipelines import PIPELINES
+from silversmith.server.api_docs import schema_with_examples
 from silversmith.server.middleware import RequestGuard
 from silversmith.server.model_store import ModelStore
 from silversmith.server.routes.replies import Refusal
@@ -109,6 +111,7 @@ def make_app(store: ModelStore, hosts: Collection[str], token: str | None, max_b
         responses={"4XX": {"model": Refusal, "description": "A refusal"}},
     )
     app.state.store = store
+    app.openapi = partial(schema_with_examples, app, not token)  # type: ignore[method-assign]
     for pipeline in PIPELINES:
         app.include_router(import_module(f"silversmith.server.routes.{pipeline}").router)
     app.include_router(router)

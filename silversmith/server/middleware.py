@@ -14,8 +14,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from silversmith.server.metrics import REQUESTS, SECONDS
 
-# The URL paths that require the bearer token. The web page and the API's docs are public, because they hold
-# no user data. The web page is also where a user enters the token.
+# The URL paths that require the bearer token and our own origin. The web page and the API's docs are public,
+# because they hold no user data. The web page is also where a user enters the token.
 _PRIVATE = ("/v1/", "/metrics")
 
 
@@ -54,15 +54,32 @@ class RequestGuard:
     def _too_large(self) -> HTTPException:
         return HTTPException(413, f"The body is over {self.max_body:,} bytes. Send less in one request.")
 
+    def _is_own_name(self, host: str) -> bool:
+        return is_loopback(host) or host in self.hosts or bool(self.token and _address(host))
+
+    def _origin_refusal(self, headers: Headers, authority: str) -> HTTPException | None:
+        """Refuse a request from a page that this server did not serve. `authority` is the Host header.
+
+        Behind a proxy that rewrites Host, the server's own page has the proxy's origin. Browsers vouch for it
+        with Sec-Fetch-Site, but only over HTTPS or loopback. Either way the origin's name must be known,
+        because such a proxy would also forward a request for a rebound domain.
+        """
+        origin = headers.get("origin", f"://{authority}").lower().partition("://")[2]
+        name, site = _hostname(origin), headers.get("sec-fetch-site")
+        is_proxied = site == "same-origin" if site else name in self.hosts and name != _hostname(authority)
+        if origin == authority or (is_proxied and self._is_own_name(name)):
+            return None
+        fix = f" If it came through your proxy, start the server with --allow-host {name}." * bool(name)
+        return HTTPException(403, f"A page of another origin may not call this server.{fix}")
+
     def _refusal(self, scope: Scope) -> HTTPException | None:
         """Check a request's headers, and return the error to refuse it with, or None to accept it."""
-        headers = Headers(scope=scope)
-        host = _hostname(authority := headers.get("host", "").lower())
-        if not (is_loopback(host) or host in self.hosts or (self.token and _address(host))):
+        headers, is_private = Headers(scope=scope), scope["path"].startswith(_PRIVATE)
+        if not self._is_own_name(_hostname(authority := headers.get("host", "").lower())):
             return HTTPException(400, "The server does not go by that Host. Start it with --allow-host NAME.")
-        if "origin" in headers and headers["origin"].lower().partition("://")[2] != authority:
-            return HTTPException(403, "A page of another origin may not call this server.")
-        if self.token and scope["path"].startswith(_PRIVATE):
+        if is_private and (refusal := self._origin_refusal(headers, authority)):
+            return refusal
+        if self.token and is_private:
             scheme, _, given = headers.get("authorization", "").partition(" ")
             if not (
                 scheme.lower() == "bearer"

@@ -234,7 +234,7 @@ class Searching(WritesPage, OnDevice, _OpensIndex):
         'Require each "quoted phrase" and exclude each -word. This is on by default, except with --queries.',
     )
     out: RowsFile = setting(
-        None, "The TREC run to write for --queries, or a .jsonl, .csv or .parquet of hits."
+        None, "The file for the hits: a .jsonl, .csv or .parquet table, or else a TREC run."
     )
     top_k: int | None = setting(None, "The most hits for a query. The default is 10, or 1000 in a TREC run.")
     method: Literal["bm25", "dense", "hybrid", "casper", "casper++"] | None = setting(

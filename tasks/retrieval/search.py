@@ -18,6 +18,7 @@ from silversmith.tasks.retrieval.index.manifest import model_label, open_with_ma
 
 NOTHING_MATCHES = "Nothing matches well. These are only the nearest documents."
 
+_HIT_COLUMNS = ("id", "title", "score", "is_weak", "cited_by", "page", "snippet", "text")
 _PARTS_SHOWN, _FIELDS_SHOWN, _FIELD_CHARACTERS = 8, 6, 60
 # A term that adds less than this to a hit's score is not listed, since it would be shown as 0.00.
 _SMALLEST_SHOWN = 0.005
@@ -56,6 +57,31 @@ def hit_example(rank: int, hit: Mapping[str, Any]) -> Example:
     return Example(f"{rank}. {hit['title']}", "good", " · ".join(details), passages)
 
 
+def _run_name(index: Index, method: str | None) -> str:
+    return f"silversmith-{methods.resolve(method, index.collection.methods)}"
+
+
+def _write_hits(out: str, hits: list[dict[str, Any]], run_name: str) -> None:
+    """Write one query's hits as a table with a column for each field, or as a TREC run of the query 1."""
+    from silversmith.tasks.common.writers.rows import format_of, write_rows
+    from silversmith.tasks.retrieval.export import write_run
+
+    if not format_of(out):
+        write_run(
+            out, [{"id": "1"}], [[(hit["id"], hit["score"]) for hit in hits]], lambda done: None, run_name
+        )
+        return
+    names = dict.fromkeys(name for hit in hits for name in hit["fields"])
+    columns = {f"input_{name}" if name in ("rank", *_HIT_COLUMNS) else name: name for name in names}
+    rows = (
+        {"rank": rank}
+        | {name: hit[name] for name in _HIT_COLUMNS}
+        | {column: hit["fields"].get(name) for column, name in columns.items()}
+        for rank, hit in enumerate(hits, 1)
+    )
+    write_rows(out, rows)
+
+
 def _write_run(
     index: Index, file: str, encoding: str | None, out: str, top_k: int, options: dict[str, Any]
 ) -> int:
@@ -64,7 +90,7 @@ def _write_run(
     from silversmith.tasks.retrieval.export import write_run
 
     queries = read_queries(file, encoding)
-    tag = f"silversmith-{methods.resolve(options['method'], index.collection.methods)}"
+    tag = _run_name(index, options["method"])
     with progress_bar("search") as progress:
         write_run(
             out, queries, index.rank([query["text"] for query in queries], top_k, **options), progress, tag
@@ -78,7 +104,7 @@ def search(settings: Searching) -> tuple[Any, ...]:
     Return a tuple: the result as data for JSON output, and then the items to show in the terminal.
     """
     text, like, file, out = settings.text, settings.like or None, settings.queries, settings.out
-    if [text, like, file].count(None) != 2 or bool(file) != bool(out) or (file and settings.html):
+    if [text, like, file].count(None) != 2 or (file and (settings.html or not out)):
         raise SilversmithError(
             "Give either a text in quotes, or --like ID, or --queries FILE with --out RUN and no --html. "
             "The text goes before --where, --like and --concept."
@@ -108,4 +134,7 @@ def search(settings: Searching) -> tuple[Any, ...]:
             conclusion=Conclusion(lines=[model_line], warnings=notes),
         )
         storage.write_bytes(settings.html, page.html().encode())
+    if out:
+        _write_hits(out, hits, _run_name(index, settings.method))
+        return hits, *notes, f"{counted(len(hits), 'hit')}: {redact(out)}", model_line
     return (hits, *notes, *examples, model_line) if hits else (hits, "No document matches.", model_line)

@@ -25,6 +25,7 @@ from silversmith.infra.storage import leases
 from silversmith.infra.tracking import registry
 from silversmith.infra.tracking.runs import connect
 from silversmith.models.factcheck.inputs import Pair
+from silversmith.server.app import make_app
 from silversmith.server.batching import MOST_ITEMS
 from silversmith.server.model_store import model_source
 from silversmith.server.routes import factcheck
@@ -34,12 +35,23 @@ PAIR = {
     "text": samples.article(1),
     "claim": "The 🌊 bridge was open. <img src=x onerror=alert(1)> It cost 9.",
 }
+LINKED = [
+    {
+        "id": f"10.1234/quokka#{number}",
+        "title": "Quokka census",
+        "text": f"Quokkas were counted. {'Nothing else was seen. ' * 30}The end, part {number}.",
+        "url": "javascript:alert(1)" if number else "https://journal.test/quokka",
+        "post": 1234567890123456789 + number,
+    }
+    for number in range(2)
+]
 
 
 @pytest.fixture(scope="module")
 def server(trained, audited, keyphrases, retrieval, papers, tmp_path_factory):
     folder = tmp_path_factory.mktemp("served") / "papers"
-    index(IndexConfig(corpus=[str(papers / "metadata.jsonl")], out=str(folder), model="retrieval/1"))
+    linked = samples.write_jsonl(folder.with_name("linked.jsonl"), LINKED)
+    index(IndexConfig(corpus=[str(papers / "metadata.jsonl"), linked], out=str(folder), model="retrieval/1"))
     # A model of the server's own, whose champion the tests may change.
     client, source = connect(), registry.find_version("keyphrases/1").source
     client.create_registered_model("phrases", {"pipeline": "keyphrases"})
@@ -165,6 +177,19 @@ def test_the_host_the_origin_and_the_token_are_checked(server):
         403,
         200,
     ]
+    # A proxy has rewritten Host. Only the browser can tell another port's page from our own.
+    assert [
+        status(Origin="http://models.test"),
+        status(Origin="https://models.test", **{"Sec-Fetch-Site": "same-origin"}),
+        status(Origin="http://localhost:1", **{"Sec-Fetch-Site": "same-origin"}),
+        status(Origin="https://models.test", **{"Sec-Fetch-Site": "cross-site"}),
+        status(Origin="https://rebound.test", **{"Sec-Fetch-Site": "same-origin"}),
+        status(Origin="http://models.test:1", Host="models.test:2"),
+        status(Origin="http://localhost:1"),
+    ] == [200, 200, 200, 403, 403, 403, 403]
+    assert status("/page/page.js", Origin="https://proxy.test") == 200
+    refusal = server.api.post("/v1/encode", json={}, headers={"Origin": "https://proxy.test"})
+    assert "--allow-host proxy.test" in refusal.json()["detail"]
     wrong = {"Authorization": "Bearer é".encode()}
     assert [status(**wrong), status("/metrics", **wrong), status("/health", **wrong)] == [401, 401, 200]
 
@@ -308,3 +333,118 @@ def test_the_page_works_by_keyboard_on_a_phone_with_no_network(server, browser):
     expect(page.get_by_text("/v1/check-many")).to_be_visible()
     page.close()
     assert not faults
+
+
+@pytest.fixture
+def tab(server, browser):
+    """The unlocked page. A script's error or a dialog fails the test."""
+    with browser.new_context(viewport={"width": 360, "height": 700}) as context:
+        page, faults = context.new_page(), []
+        page.on("pageerror", faults.append)
+        page.on("dialog", faults.append)
+        context.add_init_script(f"sessionStorage.setItem('token', '{TOKEN}')")
+        page.goto(f"{server.url}/#tab=index")
+        yield page
+    assert not faults
+
+
+def search(page, text, where=""):
+    page.get_by_label("Search for").fill(text)
+    page.get_by_label("Add a filter").fill(where)
+    page.get_by_role("button", name="Search", exact=True).click()
+    return page.locator("#index [role=status]"), page.locator("#index article")
+
+
+def test_a_hit_opens_into_its_record_with_links_and_exact_numbers(tab):
+    _, hits = search(tab, '"quokkas"')
+    expect(hits).to_have_count(2)
+    links = [link.get_attribute("href") for link in hits.get_by_role("link").all()]
+    assert sorted(links) == [*(f"https://doi.org/10.1234/quokka%23{n}" for n in range(2)), LINKED[0]["url"]]
+    hits.get_by_text(f"post: {LINKED[1]['post']}").click()
+    expect(hits).to_have_count(1)
+    hits.get_by_text("The whole record").press("Enter")
+    expect(hits.locator(".text")).to_have_text(LINKED[1]["text"])
+    assert tab.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_a_search_has_more_hits_and_survives_back_a_reload_and_a_link(server, tab):
+    status, hits = search(tab, "coral reefs & more")
+    total = silversmith.open_index(server.index).count("coral reefs & more")
+    expect(status).to_contain_text(f"The best 10 of {total} hits for “coral reefs & more”")
+    tab.get_by_role("button", name="More hits").click()
+    expect(hits.nth(10)).to_be_focused()
+    address, titles = tab.url, hits.locator("h2").all_text_contents()
+    search(tab, '"quokkas"')
+    expect(hits).to_have_count(2)
+    tab.get_by_role("tab", name="Check").click()
+    tab.go_back()
+    for come_back in (tab.go_back, tab.reload, lambda: (tab.goto("about:blank"), tab.goto(address))):
+        come_back()
+        expect(hits.locator("h2")).to_have_text(titles)
+        expect(tab.get_by_label("Search for")).to_have_value("coral reefs & more")
+
+
+def test_a_mistyped_filter_stays_in_its_box_and_what_is_shown_is_what_was_searched(server, tab):
+    status, hits = search(tab, "reefs", "yaer>2018")
+    expect(status).to_contain_text("Choose among")
+    filters, box = tab.get_by_title("Remove this filter"), tab.get_by_label("Add a filter")
+    assert (box.input_value(), filters.count(), hits.count()) == ("yaer>2018", 0, 0)
+    search(tab, "reefs", "year: 2018")
+    expect(filters).to_have_text(["year: 2018 ×"])
+    assert (box.input_value(), hits.count()) == ("", hits.get_by_text("year: 2018").count())
+
+    tab.get_by_label("Search for").fill("")
+    filters.click()
+    expect(status).to_contain_text(f"of {silversmith.open_index(server.index).count('reefs')} hits")
+    assert (tab.get_by_label("Search for").input_value(), filters.count()) == ("reefs", 0)
+    hits.get_by_text("More like this").first.click()
+    expect(status).to_contain_text("for documents like")
+
+
+def test_the_check_tab_takes_an_empty_source_and_the_keyphrases_come_after_their_text(tab):
+    tab.get_by_role("tab", name="Check").click()
+    tab.get_by_label("Answer or summary").fill("The ferry left at noon.")
+    tab.get_by_role("button", name="Check").click()
+    expect(tab.locator("#factcheck [role=status]")).to_contain_text("INCORRECT, with a score of 0.00")
+    tab.reload()
+    expect(tab.locator("#factcheck article")).to_contain_text("unsupported")
+    assert "ferry" not in tab.url
+    tab.get_by_role("tab", name="Keyphrases").click()
+    tab.get_by_label("Text", exact=True).fill(PAIR["text"])
+    tab.get_by_role("button", name="Find keyphrases").click()
+    expect(tab.locator("#keyphrases .results > :first-child")).to_have_text(PAIR["text"])
+
+
+def test_an_open_page_follows_what_is_served_and_its_problems(server, tab):
+    served = server.api.get("/v1/served").json()
+    expect(tab.locator("#index select option")).to_have_count(1)
+    served["indexes"].append(served["indexes"][0] | {"name": "later", "default": False})
+    tab.route(
+        "**/v1/served", lambda route: route.fulfill(json=served | {"problems": {"model x": "<b>Damaged."}})
+    )
+    status, hits = search(tab, "reefs", "year>2016")
+    expect(hits).to_have_count(10)
+    expect(tab.get_by_role("alert")).to_contain_text(
+        "cannot refresh the model x. <b>Damaged.", timeout=15_000
+    )
+    tab.get_by_label("Index").select_option("later")
+    expect(status).to_contain_text("`index` must be one of: papers")
+    assert (hits.count(), tab.get_by_title("Remove this filter").count()) == (0, 0)
+
+
+def test_every_example_in_the_docs_runs_as_it_stands(server):
+    paths = server.api.get("/openapi.json").json()["paths"]
+    posts = {path: methods["post"] for path, methods in paths.items() if "post" in methods}
+    examples = {
+        path: post["requestBody"]["content"]["application/json"]["example"] for path, post in posts.items()
+    }
+    assert [server.api.post(path, json=body).status_code for path, body in examples.items()] == [200] * 7
+    assert examples["/v1/check"].keys() == {"text", "claim"}
+
+
+def test_an_example_names_a_model_that_is_no_default_unless_the_server_has_a_token():
+    demo = {"name": "demo-treebank", "pipeline": "treebank", "default": False}
+    store = SimpleNamespace(listed=lambda: {"models": [demo], "indexes": []})
+    for token, name in ((None, "demo-treebank"), (TOKEN, None)):
+        audit = make_app(store, [], token, 1000).openapi()["paths"]["/v1/audit"]["post"]
+        assert audit["requestBody"]["content"]["application/json"]["example"].get("model") == name

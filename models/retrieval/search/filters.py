@@ -23,7 +23,10 @@ Where = str | Iterable[str] | Mapping[str, Any]
 
 _RELATION = r">=|<=|!=|==|[=<>≥≤≠]"
 _CONDITION = re.compile(rf"(.+?)({_RELATION})\s*(.+)", re.S)
-_SPELLINGS = {"==": "=", "≥": ">=", "≤": "<=", "≠": "!="}
+# A field and its value as hits show them, "year: 2021". A name may have a colon of its own, as "dc:date"
+# does.
+_AS_SHOWN = re.compile(r"(.+?)(:(?=\s)|:(?!.*:\s))\s*(.+)", re.S)
+_SPELLINGS = {":": "=", "==": "=", "≥": ">=", "≤": "<=", "≠": "!="}
 _TEXT_ORDERS = {"<": pc.less, "<=": pc.less_equal, ">": pc.greater, ">=": pc.greater_equal}
 _BOOLEANS = {word: (word, word.title(), word.upper()) for word in ("true", "false")}
 # Detects a filter value that itself contains a comparison, which is probably a user's mistake: ">=2021" in
@@ -111,7 +114,10 @@ def _equal(field: TypedField, value: Any) -> np.ndarray:
     """Return a mask of a metadata field's values that equal `value`, as numbers, as dates or as text."""
     text = as_cell_text(value)
     same_text = _has_text(field, text)
-    # A code with a leading zero, such as 007, is compared as text.
+    # A long id is compared as text, since a float would not tell it from its neighbours.
+    if re.fullmatch(r"-?\d{16,}", text):
+        return same_text
+    # So is a code with a leading zero, such as 007.
     is_code = field.kind != DATE and re.fullmatch(r"0\d+", text) and same_text.any()
     if is_code or not (bounds := _bounds(field, value)):
         if not same_text.any() and _is_likely_mistake(field, text):
@@ -194,7 +200,8 @@ class Condition:
 
 
 def _parse(condition: str) -> Condition:
-    if not (match := _CONDITION.fullmatch(str(condition).strip())) or match[3][0] in "<>=":
+    text = str(condition).strip()
+    if not (match := _CONDITION.fullmatch(text) or _AS_SHOWN.fullmatch(text)) or match[3][0] in "<>=":
         raise SilversmithError(
             f"{condition!r} is no condition. Write a field, one of = != < <= > >=, and a value, in quotes: "
             '"year>=2020".'

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -35,6 +35,14 @@ if TYPE_CHECKING:
 # many words of their texts in all.
 _LIKE_WORDS = 2 * PASSAGE_WORDS
 _MAX_LIKED = 100
+
+
+class _Search(NamedTuple):
+    """A query that is ready to rank: its scored words, their encoding, and the documents to leave out."""
+
+    text: str
+    query: EncodedQuery
+    filtered_out: DocumentNumbers
 
 
 class Index:
@@ -105,14 +113,18 @@ class Index:
             >>> [hit.title for hit in index.search('"tidal power"', where="year>=2020")]
             ['Tidal power']
         """
+        check_top_k(top_k)
+        return self._hits(self._for_text(text, operators, where, concepts, method, beta, mix), top_k)
+
+    def _for_text(
+        self, text: str, operators: bool | None, where: "Where", concepts: Iterable[str], *scoring: Any
+    ) -> _Search:
         ((text,),) = in_chunks([text])
         query = Query(text) if operators is False else Query.parse(text)
         if not query.text.strip():
             raise SilversmithError("The query is empty. Give some words to search for.")
-        check_top_k(top_k)
-        (encoded,) = self._encode([query.text], method, beta, mix)
-        filtered_out = self._filtered_out(self._filter_masks(where, concepts), query)
-        return self._hits(query.text, encoded, top_k, filtered_out)
+        (encoded,) = self._encode([query.text], *scoring)
+        return _Search(query.text, encoded, self._filtered_out(self._filter_masks(where, concepts), query))
 
     def like(
         self,
@@ -145,14 +157,59 @@ class Index:
             ['waves']
         """
         check_top_k(top_k)
+        return self._hits(self._for_documents(id, where, concepts, method, beta, mix), top_k)
+
+    def _for_documents(
+        self, id: str | int | Iterable[str | int], where: "Where", concepts: Iterable[str], *scoring: Any
+    ) -> _Search:
         numbers = self._numbers_of([id] if isinstance(id, str) or not isinstance(id, Iterable) else list(id))
         openings = []
         for row in map(self.collection.row, numbers):
             start, end = split_passages(row["text"], _LIKE_WORDS // len(numbers))[0]
             openings.append(with_title(row["title"], row["text"][start:end]))
-        (encoded,) = self._encode([text := " ".join(openings)], method, beta, mix)
+        (encoded,) = self._encode([text := " ".join(openings)], *scoring)
         filtered_out = self._filtered_out(self._filter_masks(where, concepts), Query(text))
-        return self._hits(text, replace(encoded, ignored=numbers, is_like=True), top_k, filtered_out)
+        return _Search(text, replace(encoded, ignored=numbers, is_like=True), filtered_out)
+
+    def count(
+        self,
+        text: str = "",
+        *,
+        like: str | int | Iterable[str | int] | None = None,
+        method: str | None = None,
+        beta: float | None = None,
+        mix: float | None = None,
+        where: "Where" = (),
+        concepts: Iterable[str] = (),
+        operators: bool | None = None,
+    ) -> int:
+        """Count the hits that a search would give with no `top_k`. A dense model scores most documents.
+
+        Args:
+            text: The query of `search`.
+            like: The ids of `like`, in place of a text.
+            method: As in `search`.
+            beta: As in `search`.
+            mix: As in `search`.
+            where: As in `search`.
+            concepts: As in `search`.
+            operators: As in `search`.
+
+        Returns:
+            The number of documents that pass the filters and have a score above zero.
+
+        Example:
+            >>> import silversmith
+            >>> silversmith.open_index("my-index").count("turbines", method="bm25")
+            1
+        """
+        options = where, concepts, method, beta, mix
+        found = (
+            self._for_text(text, operators, *options) if like is None else self._for_documents(like, *options)
+        )
+        return len(
+            rank_documents(self.collection, found.query, max(len(self), 1), found.filtered_out).documents
+        )
 
     def _numbers_of(self, ids: Sequence[str | int]) -> list[int]:
         if not 0 < len(ids) <= _MAX_LIKED:
@@ -272,6 +329,6 @@ class Index:
         masks = [*filter_masks, *required, *excluded]
         return np.flatnonzero(~np.logical_and.reduce(masks)) if masks else []
 
-    def _hits(self, text: str, query: EncodedQuery, top_k: int, filtered_out: DocumentNumbers) -> list[Hit]:
-        ranking = rank_documents(self.collection, query, top_k, filtered_out)
-        return Explainer(self.collection, text, query, ranking).hits()
+    def _hits(self, search: _Search, top_k: int) -> list[Hit]:
+        ranking = rank_documents(self.collection, search.query, top_k, search.filtered_out)
+        return Explainer(self.collection, search.text, search.query, ranking).hits()

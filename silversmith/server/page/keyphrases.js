@@ -12,7 +12,7 @@ export const keyphrases = {
     const marked = highlighted(text, phrases.flatMap((phrase) => phrase.spans), "evidence");
     return [
       counted(phrases.length, "keyphrase"),
-      [element("p", { className: "chips" }, names), element("article", { className: "text" }, marked)],
+      [element("article", { className: "text" }, marked), element("p", { className: "chips" }, names)],
     ];
   },
 };

@@ -56,7 +56,9 @@ class CheckOne(_CheckerRequest, ClaimAndSource):
 
 
 class CheckMany(_CheckerRequest):
-    pairs: list[ClaimAndSource]
+    pairs: list[ClaimAndSource] = Field(
+        examples=[[{"text": _EXAMPLE[0], "claim": claim} for claim in _EXAMPLE]]
+    )
 
 
 @dataclass(frozen=True)

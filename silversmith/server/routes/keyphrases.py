@@ -26,7 +26,7 @@ class ExtractOne(_ToExtractor):
 
 
 class ExtractMany(_ToExtractor):
-    texts: list[str | None]
+    texts: list[str | None] = Field(examples=[[_EXAMPLE]])
 
 
 @dataclass(frozen=True)

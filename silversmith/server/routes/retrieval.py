@@ -32,15 +32,16 @@ class SearchOne(Body):
     index: str | None = Field(None, description="A served index's name. It can be left out if there is one.")
     text: str | None = Field(None, max_length=_QUERY_CHARACTERS, examples=[_EXAMPLE])
     like: str | int | list[str | int] | None = Field(
-        None, description="A document's id, or several, in place of a text.", examples=[None]
+        None, description="A document's id, or several, in place of a text."
     )
     top_k: int = Field(10, ge=1, le=MOST_RESULTS)
-    where: _Short | _Several | _ByField = Field([], description='Such as "year>=2020".', examples=[[]])
-    concepts: _Short | _Several = Field([], description="Concepts that every hit must have.", examples=[[]])
-    method: Literal["bm25", "dense", "hybrid", "casper", "casper++"] | None = Field(None, examples=[None])
-    beta: float | None = Field(None, le=1000, examples=[None])
-    mix: float | None = Field(None, examples=[None])
+    where: _Short | _Several | _ByField = Field([], description='Such as "year>=2020".')
+    concepts: _Short | _Several = Field([], description="Concepts that every hit must have.")
+    method: Literal["bm25", "dense", "hybrid", "casper", "casper++"] | None = None
+    beta: float | None = Field(None, le=1000)
+    mix: float | None = None
     operators: bool | None = Field(None, description='Require a "phrase" and exclude a -word.')
+    count: bool = Field(False, description="Also give the `total` of all hits, which doubles the work.")
 
 
 class EncodeOne(ModelRequest):
@@ -51,13 +52,15 @@ class EncodeOne(ModelRequest):
 class Found:
     """The documents that a search found, with the names of the index and of the model that built it.
 
-    `version` identifies the index's contents, and changes whenever the index is updated.
+    `version` identifies the index's contents, and changes whenever the index is updated. `total` is the
+    number of hits there would be with no `top_k`, and is given if the request has `count`.
     """
 
     index: str
     model: str
     version: str
     hits: list[Hit]
+    total: int | None = None
 
 
 @dataclass(frozen=True)
@@ -90,14 +93,18 @@ def warm_up(encoder: Any) -> None:
     encoder.encode(_EXAMPLE)
 
 
-def _search(index: Index, body: SearchOne) -> list[Hit]:
-    options = body.model_dump(include={"top_k", "where", "concepts", "method", "beta", "mix"})
-    if body.like is not None:
-        return index.like(body.like, **options)
-    return index.search(body.text or "", **options, operators=body.operators)
+def _search(index: Index, body: SearchOne) -> dict[str, Any]:
+    options, text = body.model_dump(include={"where", "concepts", "method", "beta", "mix"}), body.text or ""
+    if body.like is None:
+        hits = index.search(text, body.top_k, **options, operators=body.operators)
+    else:
+        hits = index.like(body.like, body.top_k, **options)
+    if not body.count:
+        return {"hits": hits}
+    return {"hits": hits, "total": index.count(text, like=body.like, **options, operators=body.operators)}
 
 
-def _hits(index: Index, bodies: list[SearchOne]) -> list[list[Hit]]:
+def _searches(index: Index, bodies: list[SearchOne]) -> list[dict[str, Any]]:
     return [_search(index, body) for body in bodies]
 
 
@@ -110,8 +117,8 @@ async def search(body: SearchOne, request: Request) -> Response:
     """Find the documents that best match a text, or that are similar to one of the index's documents."""
     if (body.text is None) == (body.like is None):
         raise SilversmithError("Give either `text` or `like`.")
-    (hits,), origin = await ask(request, INDEX, body.index, Work(_hits), [body])
-    return reply(origin, hits=hits)
+    (found,), origin = await ask(request, INDEX, body.index, Work(_searches), [body])
+    return reply(origin, **found)
 
 
 @router.post("/v1/encode", response_model=Encoded)

@@ -13,7 +13,7 @@ from silversmith.server.routes.replies import ModelReply, ModelRequest, ask, rep
 
 router = APIRouter(tags=["treebank"])
 
-_EXAMPLE = "1\tBirds\tbird\tNOUN\t_\t_\t2\tnsubj\t_\t_\n2\tsing\tsing\tVERB\t_\t_\t0\troot\t_\t_\n"
+_EXAMPLE = "1\tAda\tAda\tPROPN\t_\t_\t2\tnsubj\t_\tNER=B-PER\n2\tsings\tsing\tVERB\t_\t_\t0\troot\t_\t_\n"
 
 
 class AuditOne(ModelRequest):

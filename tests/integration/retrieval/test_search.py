@@ -354,3 +354,17 @@ def test_another_encoder_than_the_default_gets_less_of_the_blend(retrieval):
 
 def test_tuning_leaves_the_concepts_enough_weight_to_be_listed(retrieval):
     assert silversmith.load(retrieval.outcome.model.reference).scoring.beta > 0
+
+
+def test_one_querys_hits_go_to_a_table_or_a_run(folder, cli, tmp_path):
+    hits = silversmith.open_index(folder).search("coral reefs", 3)
+    for name in ("hits.csv", "hits.trec"):
+        told = cli("retrieval", "search", folder, "coral reefs", "--top-k", 3, "--out", tmp_path / name).out
+        assert f"3 hits: {tmp_path / name}" in told
+    table = pd.read_csv(tmp_path / "hits.csv")[["rank", "id", "text"]].values.tolist()
+    assert table == [[rank, hit.id, hit.text] for rank, hit in enumerate(hits, 1)]
+    assert pd.read_csv(tmp_path / "hits.csv").columns[9:].tolist() == list(hits[0].fields)
+    run = [line.split()[:3] for line in (tmp_path / "hits.trec").read_text().splitlines()]
+    assert run == [["1", "Q0", hit.id] for hit in hits]
+    cli("retrieval", "search", folder, '"zzz"', "--out", tmp_path / "none.parquet")
+    assert pd.read_parquet(tmp_path / "none.parquet").empty

@@ -38,6 +38,9 @@ def ice(tmp_path_factory):
     ("where", "expected"),
     [
         ("year>=2020", "12"),
+        ("year: 2021", "1"),
+        ("year:2021", "1"),
+        ("meta.code: 007", "2"),
         ("year = 2023", "2"),
         (["year≥2019", "year<2021"], "0"),
         (["venue=Polar", "venue=Ships"], "01"),
@@ -202,3 +205,19 @@ def test_a_hyphenated_word_does_not_count_in_full_twice_in_a_long_query(tmp_path
     short, long = (index.search(f"non-linear damping{' of' * count}") for count in (0, 12))
     assert short[0].score == short[1].score == long[0].score
     assert (long[1].id, long[1].score) == ("0", pytest.approx(0.3 * short[0].score))
+
+
+def test_the_count_is_of_all_the_hits_that_pass_the_filters(ice):
+    assert [ice.count("ice"), ice.count("ice -ships", where="year>2018"), ice.count("zebra")] == [4, 2, 0]
+    assert ice.count(like="0") == len(ice.like("0")) == 3
+
+
+def test_a_long_number_equals_only_itself_and_a_name_may_have_a_colon(tmp_path):
+    papers = [{"text": "Ice.", "dc:post": 1234567890123456789 + at} for at in range(3)]
+    index = index_of(segment_of(papers, tmp_path))
+    for where in (
+        "dc:post=1234567890123456790",
+        "dc:post: 1234567890123456790",
+        {"dc:post": papers[1]["dc:post"]},
+    ):
+        assert found(index.search("ice", where=where)) == "1"

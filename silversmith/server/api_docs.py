@@ -1,0 +1,33 @@
+"""Give each route in the API's docs an example that runs as it stands."""
+
+from copy import deepcopy
+from typing import Any
+
+from fastapi import FastAPI
+
+from silversmith.server.model_store import INDEX
+
+
+def _choice(served: dict[str, Any], field: str, pipeline: str) -> dict[str, str]:
+    """Return the field that names a served model or index, if the server has no default to use instead."""
+    models = [model for model in served["models"] if model["pipeline"] == pipeline]
+    choices = served["indexes"] if field == INDEX else models
+    return {field: choices[0]["name"]} if choices and not any(each["default"] for each in choices) else {}
+
+
+def schema_with_examples(app: FastAPI, may_name_models: bool) -> dict[str, Any]:
+    """Return the OpenAPI schema, with an example of each request that has only the fields with examples.
+
+    Swagger UI would otherwise invent a value for every field, such as "string" for `model`. The docs need no
+    token, so on a server that has one they name nothing that is served.
+    """
+    schema, served = deepcopy(FastAPI.openapi(app)), app.state.store.listed()
+    for operation in (methods["post"] for methods in schema["paths"].values() if "post" in methods):
+        body = operation["requestBody"]["content"]["application/json"]
+        fields = schema["components"]["schemas"][body["schema"]["$ref"].rpartition("/")[2]]["properties"]
+        body["example"] = {
+            name: field["examples"][0] for name, field in fields.items() if "examples" in field
+        }
+        if may_name_models:
+            body["example"] |= _choice(served, INDEX if INDEX in fields else "model", operation["tags"][0])
+    return schema
