@@ -15,7 +15,9 @@ from silversmith.models.treebank.formats.nikl import Nikl
 Document = Conll | Nikl | EntityFile
 
 # A list of triples such as [0, 9, "PER"], an object with offsets, or Label Studio's list of results.
-_OFFSETS = re.compile(r'\[\s*\[\s*\d+\s*,\s*\d+\s*,\s*"|"(?:start_offset|start)"\s*:\s*\d|"result"\s*:\s*\[')
+_OFFSETS = re.compile(
+    r'\[\s*\[\s*[\d.]+\s*,\s*[\d.]+\s*,\s*"|"(?:start_offset|start)"\s*:\s*\d|"result"\s*:\s*\['
+)
 _LIST_OF_WORDS = re.compile(r'"tokens"\s*:\s*\[\s*"')
 
 

@@ -11,7 +11,7 @@ from silversmith.models.treebank.sentences import NONE, Broken, Sentence, Word
 
 _SAMPLED_CHARACTERS = 1_000_000
 _CONLLU_COLUMNS = 10
-_MISC = re.compile(r"^\d+(?:\t[^\t\r\n]*){8}\t([^\t\r\n]*)\r?$", re.M)
+_MISC = re.compile(r"(?<![^\r\n])\d+(?:\t[^\t\r\n]*){8}\t([^\t\r\n]*)(?![^\r\n])")
 _TAG_IN_MISC = re.compile(r"(?:^|\|)(\w+)=[BIESLU]-")
 # These come before others that may have such tags, such as Chunk.
 _ENTITY_KEYS = ("ner", "ne", "entity", "name", "ner_tag")

@@ -115,6 +115,8 @@ class SpanRecord:
 
     def _place(self, start: Any, end: Any, quoted: Any) -> Span:
         """Convert the tool's offsets to characters, and check them against any text that they quote."""
+        # pandas writes whole numbers as 9.0 if their column has a gap.
+        start, end = (int(at) if type(at) is float and at.is_integer() else at for at in (start, end))
         if not (type(start) is type(end) is int and 0 <= start <= end <= self._units[-1]):
             raise Unreadable(f"the span from {start!r:.20} to {end!r:.20} is not within its text")
         place = bisect_right(self._units, start) - 1, bisect_left(self._units, end)
@@ -141,7 +143,7 @@ class SpanRecord:
             place = self._place(start, end, holder.get("text") if isinstance(holder, dict) else None)
             if not (isinstance(label, str) and label.strip()):
                 raise Unreadable(f"the span from {start} to {end} has no label's name")
-            spans.append(Labelled(*place, label, at))
+            spans.append(Labelled(*place, label.strip(), at))
         return spans
 
     def fit(self) -> int:

@@ -217,3 +217,8 @@ def test_tags_without_a_prefix_stay_so():
 def test_a_tree_in_nikls_json_may_have_offsets_of_its_own():
     text = trees.nikl([trees.sentence(0)]).replace('"begin"', '"start"')
     assert [len(sentence.words) for sentence in parse(text).sentences()] == [len(trees.sentence(0))]
+
+
+def test_padded_labels_offsets_with_a_point_and_old_line_endings_are_read():
+    assert tags_in(lines([{"text": "Zoë left", "label": [[0.0, 3.0, " PER "]]}])) == [["B-PER", "O"]]
+    assert tags_in(FORMATS["MISC"]([USUAL]).replace("\n", "\r")) == [USUAL]
