@@ -307,9 +307,9 @@ def monitor(config: MonitorConfig) -> Outcome:
     model, history = share_model(reference, "factcheck"), monitoring.History.load(config.out)
     threshold = read_current_card(folder)["threshold"] if config.threshold is None else config.threshold
 
-    logged = predict.read_for_prediction(config.logs, pairs.check_request(config), config.max_rejects)
-    keys = monitoring.identify(logged)
-    new = limit(monitoring.unseen(logged, keys, history), config.max_answers, "beyond --max-answers")
+    request = monitoring.with_keys(pairs.check_request(config))
+    logged = predict.read_for_prediction(config.logs, request, config.max_rejects)
+    new = limit(monitoring.unseen(logged, history), config.max_answers, "beyond --max-answers")
     if not new.count:
         return finish(monitoring.NOTHING_NEW)
     verdicts = predict.predict(new, model, device, result_rows, (threshold,))
@@ -327,5 +327,5 @@ def monitor(config: MonitorConfig) -> Outcome:
     if rises:
         notifications.announce_rise(outcome.summary)
     # The history comes last, so that a run that fails leaves its answers to the next.
-    history.save(config.out, keys, new)
+    history.save(config.out, logged, new)
     return outcome

@@ -160,7 +160,9 @@ class MonitorConfig(FlowConfig, GroupsVerdicts, ReadsCorpus):
     out: Annotated[Url, Writes(r"verdicts\.jsonl|review\.html")] = setting(
         ..., "The folder for the verdicts, their review page, and the history of earlier runs."
     )
-    max_answers: int | None = setting(10_000, "Check only this many new answers, evenly spread.", ge=1)
+    max_answers: int | None = setting(
+        None, "Check an even sample of the new answers, and never the others.", ge=1
+    )
     false_alarms: float = setting(
         0.01, "The chance that a run reports a rise when there is none.", gt=0, lt=1
     )

@@ -8,11 +8,13 @@ from fastapi import FastAPI
 from silversmith.server.model_store import INDEX
 
 
-def _choice(served: dict[str, Any], field: str, pipeline: str) -> dict[str, str]:
-    """Return the field that names a served model or index, if the server has no default to use instead."""
-    models = [model for model in served["models"] if model["pipeline"] == pipeline]
-    choices = served["indexes"] if field == INDEX else models
-    return {field: choices[0]["name"]} if choices and not any(each["default"] for each in choices) else {}
+def _choices(served: dict[str, Any], field: str, pipeline: str) -> list[dict[str, Any]]:
+    """Return the served models or indexes that a route's `field` may name."""
+    return (
+        served["indexes"]
+        if field == INDEX
+        else [each for each in served["models"] if each["pipeline"] == pipeline]
+    )
 
 
 def schema_with_examples(app: FastAPI, may_name_models: bool) -> dict[str, Any]:
@@ -28,6 +30,11 @@ def schema_with_examples(app: FastAPI, may_name_models: bool) -> dict[str, Any]:
         body["example"] = {
             name: field["examples"][0] for name, field in fields.items() if "examples" in field
         }
-        if may_name_models:
-            body["example"] |= _choice(served, INDEX if INDEX in fields else "model", operation["tags"][0])
+        if not may_name_models:
+            continue
+        field = INDEX if INDEX in fields else "model"
+        if not (choices := _choices(served, field, operation["tags"][0])):
+            operation["summary"] += f" (this server has no {field} for it yet)"
+        elif not any(each["default"] for each in choices):
+            body["example"][field] = choices[0]["name"]
     return schema

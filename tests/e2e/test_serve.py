@@ -342,7 +342,7 @@ def tab(server, browser):
         page, faults = context.new_page(), []
         page.on("pageerror", faults.append)
         page.on("dialog", faults.append)
-        context.add_init_script(f"sessionStorage.setItem('token', '{TOKEN}')")
+        context.add_init_script(f"location.host && sessionStorage.setItem('token', '{TOKEN}')")
         page.goto(f"{server.url}/#tab=index")
         yield page
     assert not faults

@@ -2,10 +2,16 @@
 
 export class Locked extends Error {}
 
-let token = sessionStorage.getItem("token") ?? "";
+let token = "", storage = null;
+try {
+  token = (storage = sessionStorage).getItem("token") ?? "";
+} catch {
+  // The browser blocks storage, so the page asks for the token after each reload.
+}
 
 export function setToken(given) {
-  sessionStorage.setItem("token", (token = given));
+  token = given;
+  storage?.setItem("token", given);
 }
 
 // A JavaScript number would round a long id, so such an integer is kept as its digits.

@@ -21,7 +21,8 @@ function searchFor({ index, text, like, where, concepts, top_k = PAGE }) {
 function refine(send, changes) {
   panel.querySelector("[role=status]").focus();
   const text = form.elements.text.value.trim() || applied.text || "";
-  send(searchFor({ ...applied, index: form.elements.served.value, text, top_k: PAGE, ...changes }));
+  const request = searchFor({ ...applied, index: form.elements.served.value, text, top_k: PAGE, ...changes });
+  send(request.text || request.like ? request : null);
 }
 
 function drawFilters(send) {
@@ -39,7 +40,7 @@ function drawFilters(send) {
 
 function fieldChip(name, value, send) {
   // Two `=` conditions on one field are alternatives, so the new condition replaces the field's earlier one.
-  const others = () => applied.where.filter((condition) => !condition.startsWith(`${name}=`));
+  const others = () => applied.where.filter((condition) => !(condition.startsWith(name) && /^\s*[=:]/.test(condition.slice(name.length))));
   return chip(`${name}: ${value}`, "Keep only the documents with this", () => refine(send, { where: [...others(), `${name}=${value}`] }));
 }
 

@@ -41,7 +41,7 @@ export class Tool {
       this.clear();
       script.reset?.();
       if (wasSent && form.elements.text.value.trim()) form.requestSubmit();
-      else if (wasSent) history.pushState(null, "", this.address());
+      else if (wasSent) this.send(null);
     });
   }
 
@@ -92,7 +92,12 @@ export class Tool {
     else this.clear();
   }
 
+  // Send a request and show its reply. With null, show nothing.
   async send(request, isNew = true) {
+    if (!request) {
+      this.clear();
+      return history.pushState(null, "", this.address());
+    }
     const { status, results, script } = this, send = (other) => this.send(other);
     this.latest = request;
     Object.assign(status, { className: "", textContent: this.isLoaded ? "Working …" : "Loading the built-in model, which may need a download …" });

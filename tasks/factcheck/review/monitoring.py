@@ -7,8 +7,10 @@ threshold is not mistaken for a change in the application.
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
 
 import msgspec
 import pyarrow as pa
@@ -17,9 +19,12 @@ from scipy.stats import fisher_exact
 from silversmith.errors import SilversmithError
 from silversmith.infra import storage
 from silversmith.infra.engine import Row, Shards, count_input, drop, step, write_shards
-from silversmith.infra.engine.hashing import draw, fingerprint
+from silversmith.infra.engine.hashing import digest_of, draw
 from silversmith.infra.urls import redact
 from silversmith.tasks.common.predict import decoded, results_in
+from silversmith.tasks.common.readers.columns import Field
+from silversmith.tasks.common.readers.opening import File
+from silversmith.tasks.common.readers.request import Request
 from silversmith.tasks.common.registry.run_outputs import make_latest, new_run_folder
 from silversmith.tasks.common.reports.conclusions import Conclusion
 from silversmith.tasks.common.reports.report import Report, shortened
@@ -35,7 +40,7 @@ NOTHING_NEW = Report(
     conclusion=Conclusion(lines=["The logs have no new answer."]),
 )
 
-_FILE = "history.json"
+_FILE, _KEY = "history.json", "digest of the record"
 _BASELINE_RUNS, _SAMPLED_ANSWERS, _SHARD_ROWS = 7, 500, 100
 
 
@@ -65,31 +70,36 @@ class History:
                 f"{redact(url)} is not the history of `monitor`. Move it, and all the logs will count as new."
             ) from error
 
-    def save(self, out: str, keys: Shards, checked: Shards) -> None:
+    def save(self, out: str, logged: Shards, checked: Shards) -> None:
         """Record the keys of all the logged answers, and a sample of those that this run checked."""
         sample = sorted(checked.rows(), key=lambda row: draw(row["id"], row["claim"]))[:_SAMPLED_ANSWERS]
         samples = [*self.samples, sample][-_BASELINE_RUNS:]
-        stored = {"seen": Counter(row["key"] for row in keys.rows()), "samples": samples}
+        stored = {"seen": Counter(row[_KEY] for row in logged.rows([_KEY])), "samples": samples}
         storage.write_bytes(
             f"{out}/{_FILE}", msgspec.json.encode({"format_version": FORMAT_VERSION, **stored})
         )
 
 
-@step.per_shard(pa.schema({"key": pa.string()}))
-def identify(rows: list[Row]) -> Iterator[Row]:
-    """Give each logged answer a key, which stays the same when its file grows or is renamed."""
-    for row in rows:
-        # A record without an id is named by its file and its line, as in "app.jsonl:12".
-        yield {"key": fingerprint(row["id"].rpartition(":")[2], row["text"], row["claim"])[:16]}
+def _with_key(file: File, raw: Any, adapt: Callable[[File, Any], Any]) -> Any:
+    if not isinstance(raw, dict):
+        return raw
+    return adapt(file, raw) | {_KEY: digest_of(json.dumps(raw, default=str).encode())[:16]}
+
+
+def with_keys(request: Request) -> Request:
+    """Also read a digest of each whole record, which stays the same wherever in the logs the record moves."""
+    assert request.adapt
+    fields = (*request.fields, Field(_KEY))
+    return replace(request, fields=fields, adapt=partial(_with_key, adapt=request.adapt))
 
 
 @step.coordinator("new answers")
-def unseen(rows: Shards, keys: Shards, history: History) -> Shards:
-    """Return the rows that no earlier run has read. `keys` has each row's key, in the same order."""
+def unseen(rows: Shards, history: History) -> Shards:
+    """Return the rows that no earlier run has read. A row is new if it occurs more often than before."""
     left, is_new = Counter(history.seen), []
-    for row in keys.rows():
-        is_new.append(left[row["key"]] <= 0)
-        left[row["key"]] -= 1
+    for row in rows.rows([_KEY]):
+        is_new.append(left[row[_KEY]] <= 0)
+        left[row[_KEY]] -= 1
     count_input(len(is_new))
     drop("seen by an earlier run", is_new.count(False))
     masks = ((shard, is_new[first : first + shard.count]) for first, shard in rows.with_first_rows())

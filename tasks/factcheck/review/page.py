@@ -12,12 +12,17 @@ from silversmith.tasks.common.readers.columns import kept_columns
 from silversmith.tasks.common.registry.names import shown_name
 from silversmith.tasks.common.reports.report import render
 from silversmith.tasks.factcheck.review import sampling
-from silversmith.tasks.factcheck.review.rates import BLANK, Breakdown, Tally, value_in
+from silversmith.tasks.factcheck.review.rates import BLANK, Breakdown, Tally, as_group, errors_of
 from silversmith.tasks.factcheck.review.report import largest_groups, repeated_errors
 
 # The page lists no more than this many verdicts, nor characters of their texts. Its rates are of them all.
 MOST_VERDICTS, MOST_CHARACTERS = 20_000, 100_000_000
 _CHART_WIDTH, _CHART_HEIGHT = 340, 110
+
+
+def _exact(value: Any) -> Any:
+    """Turn an integer that JavaScript would round into its digits."""
+    return str(value) if isinstance(value, int) and abs(value) >= 2**53 else value
 
 
 def _chart(breakdown: Breakdown) -> dict[str, Any]:
@@ -52,7 +57,6 @@ class ReviewPage:
         self.verdicts.append(
             {name: result[name] for name in ("claim", "label", "error_type", "errors")}
             | {
-                # JavaScript would round a long number.
                 "id": str(result["id"]),
                 "score": round(result["score"], 6),
                 "source": source,
@@ -60,7 +64,8 @@ class ReviewPage:
                 # The browser keeps a label under this key, so that it outlasts the page and the model.
                 "key": fingerprint(source, result["claim"], pair.get("question"))[:20],
                 "sentences": sentences,
-                "columns": {column: value_in(result, column) for column in kept_columns(pair)},
+                "columns": {column: _exact(value) for column, value in kept_columns(pair).items()},
+                "wrong_words": errors_of(result),
             }
         )
 
@@ -86,7 +91,9 @@ class ReviewPage:
             [self.verdicts[at] for at in listed],
         )
         for verdict in verdicts:
-            verdict["groups"] = [each.group_of(verdict["columns"][each.column]) for each in tally.breakdowns]
+            verdict["groups"] = [
+                each.group_of(as_group(verdict["columns"][each.column])) for each in tally.breakdowns
+            ]
         data = {
             "checker": shown_name(model),
             "threshold": threshold,

@@ -9,7 +9,7 @@ from typing import Any
 
 from silversmith.tasks.factcheck.review.periods import periods_of
 
-# The name of the group of rows that have no value in a column.
+# The name of the group of rows that have no value in a column, or no date in a column of dates.
 BLANK = "(blank)"
 _Z = 1.96
 
@@ -55,14 +55,23 @@ class Breakdown:
     periods: dict[str, str] | None
 
     def group_of(self, value: str) -> str:
-        return (self.periods or {}).get(value, value)
+        return self.periods.get(value, BLANK) if self.periods else value
 
 
-def value_in(result: Mapping[str, Any], column: str) -> str:
-    """Return, as text, an input column that was copied into a result."""
-    value = result.get(f"input_{column}", result.get(column))
+def as_group(value: Any) -> str:
+    """Return a column's value as text."""
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     return BLANK if value is None or not text.strip() else text
+
+
+def errors_of(result: Mapping[str, Any]) -> list[str]:
+    """Return a claim's distinct errors, each as its words in lower case, with any correction."""
+    quoted = ((result["claim"][slice(*each["span"])], each["correction"]) for each in result["errors"])
+    return list(
+        dict.fromkeys(
+            f"“{' '.join(words.lower().split())}”" + f" → {fix}" * bool(fix) for words, fix in quoted
+        )
+    )
 
 
 class Tally:
@@ -72,22 +81,21 @@ class Tally:
         overall: The rate of all the claims.
         breakdowns: The rates for each of the columns in `by`.
         error_types: The number of INCORRECT claims of each `error_type`.
-        errors: The number of claims that have each pair of wrong words, in lower case, and correction.
+        errors: The number of claims that have each error, as `errors_of` writes it.
     """
 
     def __init__(self, results: Iterable[Mapping[str, Any]], by: Sequence[str] = ()) -> None:
-        self.overall, self.error_types, self.errors = Rate(), Counter[str](), Counter[tuple[str, str]]()
+        self.overall, self.error_types, self.errors = Rate(), Counter[str](), Counter[str]()
         values = {column: dict[str, Rate]() for column in by}
         for result in results:
             self.overall += (rate := Rate(int(result["label"] == "INCORRECT"), 1))
             for column, rates in values.items():
-                value = value_in(result, column)
-                rates[value] = rates.get(value, Rate()) + rate
+                # An earlier run of `monitor` may not have read the column.
+                if name := next((name for name in (f"input_{column}", column) if name in result), None):
+                    value = as_group(result[name])
+                    rates[value] = rates.get(value, Rate()) + rate
             self.error_types.update(filter(None, [result["error_type"]]))
-            quoted = (
-                (result["claim"][slice(*each["span"])], each["correction"]) for each in result["errors"]
-            )
-            self.errors.update({(" ".join(words.lower().split()), fix or ""): 1 for words, fix in quoted})
+            self.errors.update(errors_of(result))
         self.breakdowns = [_breakdown(column, rates) for column, rates in values.items()]
 
 

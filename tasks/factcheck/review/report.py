@@ -27,9 +27,9 @@ def breakdown_table(breakdown: Breakdown) -> Table:
     return Table(f"By {breakdown.column}", ["Group", "Claims", "Failure rate"], rows)
 
 
-def repeated_errors(tally: Tally) -> list[tuple[str, str, int]]:
-    """Return the commonest wrong words that several claims have, with their correction and their count."""
-    return [(*error, count) for error, count in tally.errors.most_common(_LISTED_ERRORS) if count > 1]
+def repeated_errors(tally: Tally) -> dict[str, int]:
+    """Return the commonest errors that several claims have, with their counts."""
+    return {error: count for error, count in tally.errors.most_common(_LISTED_ERRORS) if count > 1}
 
 
 def _in_metric_name(text: str) -> str:
@@ -61,6 +61,6 @@ def verdict_report(model: str, tally: Tally) -> Report:
         lines.append(f"{overall} of {overall.total:,} claims are INCORRECT. Brackets hold 95% intervals.")
     counts = [["CORRECT", f"{overall.total - overall.failed:,}"], ["INCORRECT", f"{overall.failed:,}"]]
     tables = [Table("Verdicts", ["Label", "Claims"], counts), *map(breakdown_table, tally.breakdowns)]
-    if errors := [[shortened(words, 60), fix, f"{count:,}"] for words, fix, count in repeated_errors(tally)]:
-        tables.append(Table("Commonest errors", ["Words", "Correction", "Claims"], errors, words=(0, 1)))
+    if errors := [[shortened(error, 70), f"{count:,}"] for error, count in repeated_errors(tally).items()]:
+        tables.append(Table("Commonest errors", ["Words", "Claims"], errors))
     return Report("Fact check", tables, metrics=_metrics(tally), conclusion=Conclusion(lines=lines))

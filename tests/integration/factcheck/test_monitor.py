@@ -66,3 +66,12 @@ def test_a_stricter_checker_is_no_rise(config, tmp_path):
     (tmp_path / "out/history.json").write_text(json.dumps(["mine"]))
     with pytest.raises(SilversmithError, match="is not the history of `monitor`"):
         monitor(config)
+
+
+def test_a_record_is_known_by_all_of_itself_and_not_by_its_place(config, tmp_path):
+    def night(*days):
+        rows = [row | {"id": f"2026-03-0{day}T10:00:00"} for day in days for row in answers(2, 1)]
+        samples.write_jsonl(tmp_path / "logs/app.jsonl", rows)
+        return monitor(config).metrics["claims"]
+
+    assert [night(1, 2), night(3, 2)] == [4, 2]

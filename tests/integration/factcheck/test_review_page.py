@@ -29,7 +29,7 @@ def written(folder, count=8, name="review.html"):
         pair |= {
             "question": extra or None,
             "kept column app": extra or "ab"[at % 2],
-            "kept column Label": "x",
+            "kept column Label": None,
         }
         pair["kept column day"] = f"2026-03-{1 + at % 4:02}"
         odds = (count - at) * (0.5 if at % 2 else -0.5)
@@ -63,7 +63,7 @@ def test_it_opens_with_the_rates_and_each_is_a_filter(opened):
         opened.click(target)
         assert opened.locator("#rows .row").count() == listed
     opened.reload()
-    assert (opened.input_value("#search"), opened.locator("#rows .row").count()) == ("mull", 4)
+    assert (opened.input_value("#error"), opened.locator("#rows .row").count()) == ("“mull” → Oban", 4)
 
 
 @pytest.mark.parametrize(("order", "first"), [("worst", 0), ("doubtful", 7)])
@@ -88,7 +88,7 @@ def test_labels_by_keyboard_go_into_calibrate_and_training(opened, tmp_path):
     opened.reload()
     assert opened.text_content("#tally") == "5 labelled: 1 CORRECT, 4 INCORRECT; 3 overruled"
     rows = trees.exported(opened, path := tmp_path / "labels.jsonl")
-    assert {(row["labelled_by"], row["input_Label"]) for row in rows} == {("person", "x")}
+    assert {(row["labelled_by"], row["input_Label"]) for row in rows} == {("person", None)}
     assert [row["id"] for row in rows] == [str(LONG_ID + at) for at in range(5)]
     assert [row["checker_label"] != row["label"] for row in rows] == [False, True, True, True, False]
     labelled = read_labelled(str(path), to_train=True).rows

@@ -8,20 +8,27 @@ function showMessage(message, isWarning = false) {
   $("warning").classList.toggle("bad", isWarning);
 }
 
+const shownColumns = ({ columns }) =>
+  Object.entries(columns)
+    .filter(([, value]) => value !== null)
+    .map(([name, value]) => [name, typeof value === "string" ? value : JSON.stringify(value)]);
+
 function searchedText(verdict) {
-  const texts = [verdict.id, verdict.claim, verdict.question ?? "", ...Object.values(verdict.columns)];
+  const texts = [verdict.id, verdict.claim, verdict.question ?? "", ...shownColumns(verdict).map(([, text]) => text)];
   return (verdict.searched ??= texts.map(searchable).join("\n"));
 }
 
 // Lists the verdicts that pass the filters, and goes to `wanted`, or else to the first that has no label.
 function applyFilters(wanted = null) {
   const [kind, state, query] = [$("verdict").value, STATES[$("state").value], searchable($("search").value.trim())];
+  const error = $("error").value;
   const groups = FILTERS.filter(filter => filter.id.startsWith("by")).map(filter => filter.value);
   const ordered = data.orders[$("order").value || "even"]?.map(at => data.verdicts[at]) ?? data.verdicts;
   shown = ordered.filter(
     verdict =>
       (!kind || [verdict.label, verdict.error_type].includes(kind)) &&
       (!state || state(verdict)) &&
+      (!error || verdict.wrong_words.includes(error)) &&
       groups.every((group, at) => !group || verdict.groups[at] === group) &&
       (!query || searchedText(verdict).includes(query)),
   );
@@ -47,7 +54,7 @@ function drawDetail(verdict) {
   const type = verdict.error_type ? `, ${verdict.error_type}` : "";
   draw("checked", verdict.label, `Checker: ${verdict.label} ${verdict.score.toFixed(2)}${type}`);
   draw("labelled", label, label ? `You: ${label}` : "");
-  const columns = Object.entries(verdict.columns).map(([name, value]) => `${name}: ${value}`);
+  const columns = shownColumns(verdict).map(([name, text]) => `${name}: ${text}`);
   const place = [`${current + 1} of ${shown.length}`, `id ${verdict.id}`, ...columns];
   $("place").textContent = $("place").title = place.join(" · ");
   drawTexts(verdict);
@@ -164,10 +171,9 @@ $("answer").onclick = ({ target, shiftKey }) => {
   redraw();
 };
 $("overview").onclick = ({ target }) => {
-  const { filter, value, verdict } = target.closest("[data-filter]")?.dataset ?? {};
+  const { filter, value } = target.closest("[data-filter]")?.dataset ?? {};
   if (!filter) return;
   for (const other of FILTERS.slice(1)) other.value = "";
-  $("verdict").value = verdict ?? "";
   $(filter).value = value;
   applyFilters();
 };

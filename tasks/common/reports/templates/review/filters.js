@@ -12,6 +12,7 @@ function saveFilters() {
 // Restores the filters from the address, and calls `onChange(filter)` whenever the reviewer changes one.
 function connectFilters(onChange) {
   const saved = new URLSearchParams(location.hash.slice(1));
+  window.onhashchange = () => location.reload();
   for (const filter of FILTERS) {
     // The browser would restore the control by itself, but only after the list has been drawn.
     filter.autocomplete = "off";

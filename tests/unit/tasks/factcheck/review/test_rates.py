@@ -35,12 +35,15 @@ def test_a_report_has_the_rate_of_each_group_and_day_and_the_commonest_errors():
         *results(3, 6, model=None, at="2026-02-27", input_score=2),
     ]
     report = verdict_report("factcheck@built-in", Tally(rows, ["model", "at", "score"]))
-    tables = {table.title: [[*row[:2], row[2][:5]] for row in table.rows] for table in report.tables[1:]}
+    tables = {
+        table.title: [[*row[:2], *(cell[:5] for cell in row[2:])] for row in table.rows]
+        for table in report.tables[1:]
+    }
     assert tables == {
         "By model": [["(blank)", "6", "50.0%"], ["a/b <c>", "4", "25.0%"]],
         "By at": [["2026-02-27", "6", "50.0%"], ["2026-03-03", "4", "25.0%"]],
         "By score": [["2", "6", "50.0%"], ["1", "4", "25.0%"]],
-        "Commonest errors": [["noon", "9", "4"]],
+        "Commonest errors": [["“noon” → 9", "4"]],
     }
     assert (report.metrics["failure_rate"], report.metrics["failure_rate/score/1"]) == (0.4, 0.25)
 
@@ -63,6 +66,9 @@ def test_every_group_gets_a_metric_of_its_own_that_mlflow_accepts():
         (["3/1/2026 9:00", "3/25/2026 10:00"], ["2026-03-01", "2026-03-25"]),
         (["2026/03/01", "2026/03/05"], ["2026-03-01", "2026-03-05"]),
         (["March 1, 2026", "March 5, 2026"], ["2026-03-01", "2026-03-05"]),
+        (["2026-03-01 10:00:00,123", "2026-03-05 10:00:00.1 UTC"], ["2026-03-01", "2026-03-05"]),
+        (["3/14/26 1:05 PM", "3/15/2026 12:05:00 AM"], ["2026-03-14 13:00", "2026-03-15 00:00"]),
+        (["May 30, 2026", "02/Jun/2026:23:00:00 -0200"], ["2026-05-30", "2026-06-03"]),
         (["2026-01-01", "2026-09-01"], ["2025-12-29", "2026-08-31"]),
         *((values, None) for values in (["2020", "2021"], ["May", "June"], ["1.2.3"], ["2026-03-01", "v2"])),
     ],
@@ -116,3 +122,14 @@ def test_the_share_of_consistent_claims_is_estimated_from_labels_in_any_order(or
     chosen = sampling.orders(scores, 0.5)[order][:3000]
     share = sampling.consistent_share(scores[chosen], truth[chosen], sampling.score_quantiles(scores))
     assert share == pytest.approx(truth.mean(), abs=0.03)
+
+
+def test_an_id_is_no_unix_time_and_a_stray_value_does_not_undo_the_dates():
+    assert periods_of("account_id", ["1234567890123456789", "1000000001"]) is None
+    rows = [row for day in ("2026-03-01", "2026-03-04", "N/A") for row in results(1, 2, day=day)]
+    assert list(Tally(rows, ["day"]).breakdowns[0].rates) == ["(blank)", "2026-03-01", "2026-03-04"]
+
+
+def test_a_column_that_earlier_runs_did_not_read_shows_no_rise():
+    now = Tally([*results(20, 20, app=None), *results(0, 60, app="b")], ["app"])
+    assert rises(Tally(results(20, 80), ["app"]), now, 0.01) == []
