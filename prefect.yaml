@@ -15,7 +15,6 @@ deployments:
       articles: ['storage://inputs/factcheck']
   schedules:
   - {cron: 0 1 * * *, timezone: UTC}
-  concurrency_limit: 1
   work_pool: {name: silversmith, work_queue_name: gpu}
 - name: treebank
   entrypoint: silversmith.flows.treebank:audit
@@ -27,7 +26,6 @@ deployments:
       out: storage://outputs/treebank
   schedules:
   - {cron: 0 2 * * *, timezone: UTC}
-  concurrency_limit: 1
   work_pool: {name: silversmith, work_queue_name: cpu}
 - name: keyphrases
   entrypoint: silversmith.flows.keyphrases:train
@@ -38,7 +36,6 @@ deployments:
       documents: ['storage://inputs/keyphrases']
   schedules:
   - {cron: 0 3 * * *, timezone: UTC}
-  concurrency_limit: 1
   work_pool: {name: silversmith, work_queue_name: gpu}
 - name: retrieval
   entrypoint: silversmith.flows.retrieval:train
@@ -49,7 +46,6 @@ deployments:
       papers: ['storage://inputs/retrieval']
   schedules:
   - {cron: 0 4 * * *, timezone: UTC}
-  concurrency_limit: 1
   work_pool: {name: silversmith, work_queue_name: gpu}
 - name: factcheck-logs
   entrypoint: silversmith.flows.factcheck:monitor
@@ -61,5 +57,4 @@ deployments:
       out: storage://outputs/factcheck
   schedules:
   - {cron: 0 5 * * *, timezone: UTC}
-  concurrency_limit: 1
   work_pool: {name: silversmith, work_queue_name: gpu}

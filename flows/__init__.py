@@ -8,6 +8,7 @@ import os
 
 from silversmith.infra import settings
 
+settings.bypass_proxy_for_loopback()
 if not os.environ.get("PREFECT_API_URL"):
     os.environ.setdefault("PREFECT_HOME", str(settings.home_folder("prefect")))
 if _url := settings.prefect_api_url():

@@ -5,6 +5,8 @@ import shutil
 import subprocess
 import sys
 
+from silversmith.gpu_kernels import missing_kernels
+
 # The oldest NVIDIA driver that supports each major version of CUDA.
 _OLDEST_DRIVERS = {12: 525, 13: 580}
 
@@ -13,7 +15,7 @@ def count_gpus() -> int:
     # torch is slow to import, and some flows do not need it.
     import torch
 
-    return torch.cuda.device_count() if torch.cuda.is_available() else 0
+    return torch.cuda.device_count() if torch.cuda.is_available() and not missing_kernels() else 0
 
 
 def worker_environments(gpus: int) -> list[dict[str, str]]:
@@ -43,6 +45,8 @@ def gpu_fault() -> str | None:
     """
     import torch
 
+    if too_old := missing_kernels():
+        return too_old
     if count_gpus() or os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1") or not (driver := _driver()):
         return None
     if not (cuda := torch.version.cuda):

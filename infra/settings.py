@@ -42,6 +42,18 @@ def environment(**variables: str) -> Iterator[None]:
         os.environ.update(previous)
 
 
+def bypass_proxy_for_loopback() -> None:
+    """Add this machine to NO_PROXY if a proxy is set, since Prefect's and MLflow's clients would use it."""
+    if not any(name.lower() in ("http_proxy", "https_proxy", "all_proxy") for name in os.environ):
+        return
+    listed = ",".join(os.environ.get(name, "") for name in ("no_proxy", "NO_PROXY"))
+    hosts = dict.fromkeys(filter(None, map(str.strip, listed.split(","))))
+    if "*" not in hosts:
+        os.environ["no_proxy"] = os.environ["NO_PROXY"] = ",".join(
+            hosts | dict.fromkeys(["127.0.0.1", "localhost"])
+        )
+
+
 def home() -> Path:
     """Return the folder of all local state: SILVERSMITH_HOME, or else the user's data folder."""
     chosen = os.environ.get("SILVERSMITH_HOME")

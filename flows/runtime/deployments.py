@@ -9,7 +9,7 @@ from prefect.exceptions import PrefectHTTPStatusError
 
 from silversmith.errors import LOG
 from silversmith.flows.runtime import notifications
-from silversmith.flows.runtime.migrations import without_removed_settings
+from silversmith.flows.runtime.migrations import without_concurrency_limit, without_removed_settings
 from silversmith.pipelines import DEPLOYMENTS
 
 
@@ -20,6 +20,7 @@ def refresh_form(client: Any, deployment: Any, flow: Any) -> None:
     """
     schema = flow.parameters.model_dump_for_openapi()
     change = {"parameter_openapi_schema": schema, "parameters": without_removed_settings(deployment, schema)}
+    change |= without_concurrency_limit(deployment)
     try:
         client.request("PATCH", "/deployments/{id}", path_params={"id": deployment.id}, json=change)
     except PrefectHTTPStatusError as error:

@@ -22,6 +22,12 @@ def escape_text(client: Any, automation: Any, escaped_text: str) -> None:
         client.update_automation(automation.id, changed)
 
 
+def without_concurrency_limit(deployment: Any) -> dict[str, Any]:
+    """Return the change that removes the limit of one run, which releases 0.1 and 0.2 gave a deployment."""
+    limit = deployment.global_concurrency_limit
+    return {"concurrency_limit": None} if limit and limit.limit == 1 else {}
+
+
 def without_removed_settings(deployment: Any, schema: dict[str, Any]) -> dict[str, Any]:
     """Return a Prefect deployment's stored parameters, minus the settings that an upgrade has removed.
 

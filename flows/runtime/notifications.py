@@ -19,6 +19,7 @@ from silversmith.pipelines import PIPELINES
 _BLOCK = "silversmith-webhook"
 _CHAMPION_EVENT, _RISE_EVENT = "silversmith.model.champion", "silversmith.factcheck.rise"
 _DELIVERY_SECONDS = 30
+_delivered_until = datetime.min.replace(tzinfo=UTC)
 
 # Slack reads <!channel> as a mention and <url|words> as a link, unless these characters are escaped.
 _ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
@@ -108,8 +109,20 @@ def await_delivery(since: datetime) -> None:
     Only a temporary Prefect server needs this. It stops when the command ends, so an unsent notification
     would be lost.
     """
-    if settings.prefect_api_url() or not settings.webhook():
-        return
+    if settings.webhook() and not settings.prefect_api_url():
+        await_webhook(since)
+
+
+def is_enabled() -> bool:
+    """Return whether the Prefect server sends any notice."""
+    with get_client(sync_client=True) as client:
+        return any(each.enabled and each.name in _AUTOMATIONS for each in client.read_automations())
+
+
+def await_webhook(since: datetime) -> None:
+    """Wait for a notice that Prefect sends after a time, and that has not been waited for already."""
+    global _delivered_until
+    since = max(since, _delivered_until)
     ends = [f"prefect.automation.action.{end}" for end in ("executed", "failed")]
     asked = {"filter": {"occurred": {"since": since.isoformat()}, "event": {"name": ends}}}
     deadline, events = time.monotonic() + _DELIVERY_SECONDS, list[Any]()
@@ -117,6 +130,7 @@ def await_delivery(since: datetime) -> None:
         while not events and time.monotonic() < deadline:
             time.sleep(0.5)
             events = client.request("POST", "/events/filter", json=asked).json()["events"]
+    _delivered_until = datetime.now(UTC)
     if not (events and 0 < events[0]["payload"].get("status_code", 0) < 300):
         LOG.warning("SILVERSMITH_WEBHOOK did not accept the notice of this run. Check its URL.")
 

@@ -7,6 +7,7 @@ from typing import Any
 from prefect.artifacts import create_markdown_artifact, create_table_artifact
 
 from silversmith.flows.runtime import notifications
+from silversmith.infra.engine.runner import tell_prefect
 from silversmith.infra.engine.steps import RUNNER
 from silversmith.infra.tracking import registry
 from silversmith.infra.tracking.runs import RUN
@@ -115,7 +116,7 @@ def finish(report: Report, model: Registration | None = None) -> Outcome:
     _log_figures(report, stages)
     conclusion = _with_model(report.conclusion, model) if model else report.conclusion
     if markdown := conclusion.markdown():
-        create_markdown_artifact(markdown, f"{run.pipeline}-summary", report.title)
+        tell_prefect(create_markdown_artifact, markdown, f"{run.pipeline}-summary", report.title)
         run.describe(markdown)
     if model and model.is_new_or_judged:
         registry.describe(model.name, model.version, markdown)
@@ -123,7 +124,7 @@ def finish(report: Report, model: Registration | None = None) -> Outcome:
     tables = [*stage_tables, *report.tables]
     for table in tables:
         rows = [dict(zip(table.columns, row, strict=True)) for row in table.rows]
-        create_table_artifact(rows, description=table.title)
+        tell_prefect(create_table_artifact, rows, description=table.title)
     values = [[name, json.dumps(value, ensure_ascii=False)] for name, value in run.config.items()]
     settings_table = Table("Settings", ["Setting", "Value"], values, words=(0, 1))
     page = replace(

@@ -8,7 +8,8 @@ import os
 import re
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from datetime import UTC, datetime
 from functools import partial, wraps
 from typing import Any, TypeVar, get_type_hints
 
@@ -19,16 +20,17 @@ from prefect.runtime import deployment, flow_run
 from prefect.settings import get_current_settings
 
 from silversmith.errors import forward_warnings
-from silversmith.flows.runtime import notifications
+from silversmith.flows.runtime import notifications, orphans
 from silversmith.flows.runtime.outcome import Outcome
 from silversmith.flows.runtime.overrides import OverridableFlow, overridden, signature_for
 from silversmith.infra import settings, storage, terminal
 from silversmith.infra.engine import Device, cluster
 from silversmith.infra.engine.jobs import set_context
-from silversmith.infra.engine.runner import Runner
+from silversmith.infra.engine.runner import Runner, tell_prefect
 from silversmith.infra.engine.steps import RUNNER
 from silversmith.infra.engine.workers import WorkerWatch
 from silversmith.infra.gpus import count_gpus
+from silversmith.infra.services import run_markers
 from silversmith.infra.services.processes import guard_embedded_server
 from silversmith.infra.storage import leases
 from silversmith.infra.tracking.runs import RUN, start_run
@@ -60,8 +62,10 @@ def is_deployed() -> bool:
 def _pipeline_lock(pipeline: str) -> Iterator[None]:
     """Hold a lock during the `with` block, so that only one run of this pipeline is active at a time.
 
-    A run that waits its turn can reuse the earlier run's cached results. The lock covers only the runs that
-    share this SILVERSMITH_HOME. Entering the block also waits for any `silversmith prune` to end.
+    A run that waits its turn can reuse the earlier run's cached results. The lock covers the runs that share
+    this SILVERSMITH_HOME, and a deployment's run also waits for other machines that share the storage. A
+    concurrency limit in Prefect would do that too, but it ends a run whose lease cannot be renewed during an
+    outage, and a killed run keeps its slot. Entering the block also waits for any `silversmith prune` to end.
     """
     lock = FileLock(settings.home_folder("locks") / f"{pipeline}.lock")
     try:
@@ -69,7 +73,11 @@ def _pipeline_lock(pipeline: str) -> Iterator[None]:
     except Timeout:
         terminal.say(f"Waiting for another {pipeline} run to end …", stderr=True)
         held = lock.acquire()
-    with held, leases.lease(pipeline):
+    with held, ExitStack() as leased:
+        while is_deployed() and pipeline in leases.activities_of_other_homes():
+            terminal.warn_once(f"Another machine is running {pipeline}. This run waits for it.")
+            time.sleep(2)
+        leased.enter_context(leases.lease(pipeline))
         while leases.PRUNING in leases.activities_of_other_homes():
             terminal.warn_once("Another machine is pruning the storage. This run waits for it.")
             time.sleep(2)
@@ -128,12 +136,24 @@ def _run(pipeline: str, function: Callable[[Config], Outcome], config: Config) -
         ) as runner,
     ):
         if run.url:
-            create_link_artifact(run.url, "This run in MLflow", description="MLflow")
+            tell_prefect(create_link_artifact, run.url, "This run in MLflow", description="MLflow")
         check_outputs(config)
         if settings.scheduler_address():
-            WorkerWatch(runner.client(), {}, config.worker_wait).wait()
+            runner.enter_context(WorkerWatch(runner.client(), {}, config.worker_wait).summoning())
             cluster.check_visible(runner.client(), _paths_for_workers(config))
         return function(config)
+
+
+def _prepare_prefect() -> None:
+    notifications.prepare()
+    started = datetime.now(UTC)
+    if run_markers.orphans() and orphans.close():
+        notifications.await_delivery(started)
+
+
+def unmark(flow: Any, run: Any, state: Any) -> None:
+    """Remove the run's marker. Prefect calls this hook once it has recorded the run's final state."""
+    run_markers.remove(str(run.id))
 
 
 def send_notices(flow: Any, run: Any, state: Any) -> None:
@@ -165,11 +185,15 @@ def pipeline_flow(pipeline: str) -> Callable[[Callable[[Config], Outcome]], Call
 
         @wraps(function)
         def run(config: Config, **overrides: Any) -> Outcome:
-            notifications.prepare()
-            return _run(pipeline, function, overridden(config, **overrides))
+            run_markers.add(str(flow_run.id))
+            settings.webhook()  # An invalid SILVERSMITH_WEBHOOK is refused, even if Prefect is away.
+            tell_prefect(_prepare_prefect)
+            outcome = _run(pipeline, function, overridden(config, **overrides))
+            run_markers.note_done(str(flow_run.id))
+            return outcome
 
         run.__signature__ = signature_for(get_type_hints(function)["config"])  # type: ignore[attr-defined]
-        hooks: Any = {hook: [send_notices] for hook in ("on_completion", "on_failure", "on_crashed")}
+        hooks: Any = {hook: [unmark, send_notices] for hook in ("on_completion", "on_failure", "on_crashed")}
         return OverridableFlow(run, name, flow_run_name=run_name, persist_result=False, **hooks)
 
     return decorate

@@ -25,7 +25,6 @@ def project_file(names: Collection[str] = tuple(DEPLOYMENTS)) -> str:
             "tags": ["silversmith", name.partition("-")[0]],
             "parameters": {"config": deployment.config},
             "schedules": [{"cron": f"0 {deployment.hour} * * *", "timezone": "UTC"}],
-            "concurrency_limit": 1,
             "work_pool": {"name": POOL, "work_queue_name": deployment.queue},
         }
         for name, deployment in DEPLOYMENTS.items()

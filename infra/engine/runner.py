@@ -11,6 +11,7 @@ from typing import Any
 
 import cloudpickle
 import dask
+import httpx
 import prefect
 from distributed import Client, Future, KilledWorker, wait
 from prefect.artifacts import create_progress_artifact, update_progress_artifact
@@ -30,14 +31,34 @@ from silversmith.infra.engine.shuffle import Shuffle, disk_fault
 from silversmith.infra.engine.steps import RUNNER, Jobs, Step, job_keys
 from silversmith.infra.engine.workers import WorkerWatch, cluster_device, local_device
 from silversmith.infra.settings import WORKER_WAIT
+from silversmith.infra.urls import redact
 from silversmith.network_cache import release_networks
 
 RETRY_SECONDS = [2.0, 10.0]
 
 _POLL_SECONDS = 0.5
-_ARTIFACT_SECONDS = 3
+_ARTIFACT_SECONDS, _SILENT_SECONDS = 3, 30
 _WORKER_START_SECONDS = 3
 _LARGE_BYTES, _MANY_JOBS = 2**16, 16
+_silent_until = 0.0
+
+
+def tell_prefect(report: Callable[..., Any], *arguments: Any, **named: Any) -> Any:
+    """Make a call that only reports to Prefect, such as of an artifact, and return its result or None.
+
+    An outage of Prefect must not end the work. Its client waits a minute before it gives up, so after a
+    failure nothing is sent for a while.
+    """
+    global _silent_until
+    if time.monotonic() < _silent_until:
+        return None
+    try:
+        return report(*arguments, **named)
+    except (httpx.HTTPError, RuntimeError) as error:
+        _silent_until = time.monotonic() + _SILENT_SECONDS
+        cause = redact(str(error) or type(error).__name__)[:200].rstrip(".")
+        terminal.warn_once(f"Prefect does not answer: {cause}. The run goes on, and MLflow gets its report.")
+        return None
 
 
 @contextmanager
@@ -46,21 +67,22 @@ def _showing_progress(stage: Stage) -> Iterator[None]:
 
     At the end, record the step's duration and print a line such as "read: 1,200 rows, 3 s".
     """
-    artifact: Any = create_progress_artifact(0, description=stage.name)
+    artifact = tell_prefect(create_progress_artifact, 0, description=stage.name)
     started = updated = time.monotonic()
 
     def progress(share: float) -> None:
         nonlocal updated
         advance(share)
-        if time.monotonic() - updated > _ARTIFACT_SECONDS:
-            update_progress_artifact(artifact, 100 * share, description=stage.name)
+        if artifact and time.monotonic() - updated > _ARTIFACT_SECONDS:
+            tell_prefect(update_progress_artifact, artifact, 100 * share, description=stage.name)
             updated = time.monotonic()
 
     with terminal.progress_bar(stage.name) as advance:
         stage.progress = progress
         yield
     stage.seconds = time.monotonic() - started
-    update_progress_artifact(artifact, 100, description=stage.name)
+    if artifact:
+        tell_prefect(update_progress_artifact, artifact, 100, description=stage.name)
     if stage.computed or stage.reused:
         rows = f"{terminal.counted(stage.summary()['rows_out'], 'row')}, " if stage.written else ""
         took = f"{stage.seconds:.0f} s" if stage.computed else "reused"

@@ -1,7 +1,9 @@
 """Wait for missing Dask workers, and choose the device on which a run's networks will run."""
 
+import os
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 
 from distributed import Client
 
@@ -49,11 +51,20 @@ class WorkerWatch:
             f"Start one with {start}. Finished work is kept."
         )
 
-    def wait(self) -> list[str]:
-        """Block until a Dask worker has the required resources, and return all such workers' addresses."""
-        while not (workers := self.poll()):
-            time.sleep(_POLL_SECONDS)
-        return workers
+    @contextmanager
+    def summoning(self) -> Iterator[list[str]]:
+        """Wait until a Dask worker has the required resources, and give the block all such addresses.
+
+        An adaptive cluster starts a worker only for a task, and retires one that holds nothing. So a trivial
+        task is submitted, and its result is kept until the block ends.
+        """
+        demand = self.client.submit(os.getpid, pure=False, resources=self.resources or None)
+        try:
+            while not (workers := self.poll()):
+                time.sleep(_POLL_SECONDS)
+            yield workers
+        finally:
+            demand.release()
 
 
 def explain_unusable_gpu(client: Client, worker: str) -> str:
@@ -95,9 +106,11 @@ def cluster_device(client: Client, choice: str, worker_wait: float) -> Device:
     """
     labelled = workers_with(client, GPU)
     may_grow = not (labelled or is_local(client))
-    if may_grow and choice == "cuda":
-        labelled = WorkerWatch(client, GPU, worker_wait).wait()
-    counts = client.run(count_gpus, workers=labelled or None)
+    must_wait = may_grow and choice == "cuda"
+    with (
+        WorkerWatch(client, GPU, worker_wait).summoning() if must_wait else nullcontext(labelled) as labelled
+    ):
+        counts = client.run(count_gpus, workers=labelled or None)
     if gpus := min(counts.values(), default=0):
         return Device("cuda", gpus, bool(labelled))
     worker = min(counts, key=counts.get, default=None)

@@ -9,23 +9,26 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from filelock import FileLock
 
-from silversmith.errors import SilversmithError
+from silversmith.errors import LOG, SilversmithError
 from silversmith.infra import settings, storage
 from silversmith.infra.deploy.schedules import POOL, project_file
-from silversmith.infra.services import processes
+from silversmith.infra.services import processes, run_markers
 from silversmith.infra.services.migrations import deployed_names
 from silversmith.infra.tracking.artifacts import artifact_root
 from silversmith.pipelines import DEPLOYMENTS
 
 _HOST = "127.0.0.1"
+_ORPHANS = "silversmith.flows.runtime.orphans"
 _START_SECONDS = 240
+_SERVERS = {"prefect": "prefect-server", "mlflow": "mlflow", "dask": "dask-scheduler"}
 _VARIABLES = ("PREFECT_API_URL", "MLFLOW_TRACKING_URI", "DASK_SCHEDULER_ADDRESS")
 
 
@@ -52,17 +55,25 @@ def _check_free(ports: Ports) -> None:
             f"{chosen[0]} names a service of your own, which would be used in place of ours. Unset it."
         )
     for name, port in vars(ports).items():
-        if not 0 < port < 65536 or _is_listening(port) or list(vars(ports).values()).count(port) > 1:
+        is_taken = 0 < port < 65536 and _is_listening(port) and _SERVERS[name] not in _still_running()
+        if not 0 < port < 65536 or is_taken or list(vars(ports).values()).count(port) > 1:
             raise SilversmithError(
                 f"Port {port} is in use, or is no port. Choose another with --{name}-port."
             )
+
+
+def _still_running() -> dict[str, Any]:
+    return {
+        name: each for name, each in settings.started_services().items() if processes.running(each["process"])
+    }
 
 
 class _Starter:
     """Starts Python modules as background processes, each with a log file in SILVERSMITH_HOME/logs."""
 
     def __init__(self) -> None:
-        self.services: dict[str, Any] = {}
+        settings.bypass_proxy_for_loopback()
+        self.services = settings.started_services()
         self.logs = settings.home_folder("logs")
         self.environment = os.environ | {
             "SILVERSMITH_HOME": str(settings.home()),
@@ -91,10 +102,12 @@ class _Starter:
         return SilversmithError(f"{name} did not start: {last[:200]}\nIts log is {self.logs / name}.log")
 
     def start(self, name: str, command: list[Any], address: str | None = None) -> None:
-        """Start a service, and save its process id to disk at once.
+        """Start a service unless it is running, and save its process id to disk at once.
 
         `silversmith down` can then stop the service even if the rest of `silversmith up` fails.
         """
+        if name in _still_running():
+            return
         self.services[name] = {
             "process": processes.identity(self._spawn(name, command).pid),
             "address": address,
@@ -158,6 +171,7 @@ def _start_all(ports: Ports, workers: int | None) -> None:
     starter.run("refresh", ["silversmith.flows.runtime.deployments"])
     starter.wait("mlflow", lambda: _is_listening(ports.mlflow))
     starter.wait("dask-scheduler", lambda: _is_listening(ports.dask))
+    starter.run("orphans", [_ORPHANS, *["--no-worker"] * ("prefect-worker" not in _still_running())])
     starter.start(
         "prefect-worker",
         ["prefect", "worker", "start", "--pool", POOL, "--limit", 1, "--install-policy", "never"],
@@ -179,34 +193,48 @@ def states() -> dict[str, bool]:
 def up(ports: Ports, workers: int | None) -> bool:
     """Start Prefect, MLflow and Dask, and create the folder from which each nightly run reads.
 
-    Return False, and do nothing, if all the services are already running.
+    If some of the services are running, only the others are started, on their former ports, so that a
+    training goes on. Return False, and do nothing, if all are running.
     """
     with FileLock(settings.home_folder("locks") / "services.lock"):
         if states().get("prefect-worker") and all(states().values()):
             return False
-        _end_all()
+        if is_repair := "prefect-worker" in states() and any(states().values()):
+            addresses = (settings.started_services()[server]["address"] for server in _SERVERS.values())
+            ports = Ports(*(urlsplit(address).port or 0 for address in addresses))
+        else:
+            _end_all()
         _check_free(ports)
         try:
             _start_all(ports, workers)
         except BaseException:
-            _end_all()
+            if not is_repair:
+                _end_all()
             raise
         for deployment in DEPLOYMENTS.values():
-            filesystem, path = storage.locate(settings.resolved(deployment.inbox))
-            filesystem.makedirs(path, exist_ok=True)
+            storage.make_folder(settings.resolved(deployment.inbox))
         return True
+
+
+def _end(running: Iterable[Any]) -> None:
+    if left := processes.end(list(filter(None, running))):
+        raise SilversmithError(
+            f"Process {left[0].pid} would not end. Kill it, and run `silversmith down` again."
+        )
 
 
 def _end_all() -> list[str]:
     running = {
         name: processes.running(service["process"]) for name, service in settings.started_services().items()
     }
-    # Stop Prefect's worker before the servers, so that its flow runs can still record that they were stopped.
-    for names in (["prefect-worker"], list(running)):
-        if left := processes.end([process for name in names if (process := running.get(name))]):
-            raise SilversmithError(
-                f"Process {left[0].pid} would not end. Kill it, and run `silversmith down` again."
-            )
+    _end([running.get("prefect-worker")])
+    # The worker's runs died with it. They are closed while Prefect can still record that and send a notice.
+    if run_markers.orphans() and running.get("prefect-server"):
+        try:
+            _Starter().run("orphans", [_ORPHANS])
+        except SilversmithError as error:
+            LOG.warning(f"The next `silversmith up` will close the runs that were stopped. {error}")
+    _end(running.values())
     (settings.home() / settings.SERVICES).unlink(missing_ok=True)
     return [name for name, process in running.items() if process]
 

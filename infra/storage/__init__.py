@@ -14,7 +14,8 @@ from pathlib import Path
 from typing import IO, Any, TypeVar
 
 from silversmith.errors import SilversmithError, StorageUnavailable
-from silversmith.infra.settings import cached_folder
+from silversmith.infra import outages
+from silversmith.infra.settings import bypass_proxy_for_loopback, cached_folder
 from silversmith.infra.urls import PIPE, absolute, is_remote, is_semantic_scholar, is_streamed, is_web, redact
 
 Item = TypeVar("Item")
@@ -26,7 +27,7 @@ STDOUT = ContextVar[Any]("stdout")
 
 _THREADS = 8
 _OBJECT_STORES = ("s3", "s3a", "gs", "gcs", "az", "abfs", "abfss")
-_CLIENTS = ("botocore", "aiobotocore", "aiohttp", "boto3", "httpx")
+_CLIENTS = ("botocore", "aiobotocore", "aiohttp", "boto3", "httpx", "httpx2")
 # The errors that are worth a retry. s3fs reports a busy server as EBUSY, and a server's internal error as
 # 121, which Linux calls EREMOTEIO.
 _TRANSIENT = (errno.EIO, errno.EBUSY, errno.ESTALE, 121)
@@ -47,7 +48,11 @@ def locate(url: str) -> tuple[Any, str]:
 
         return SemanticScholarFileSystem(), url.removeprefix("s2://").rstrip("/")
     # A cached listing would hide the files that other workers have written since.
-    options = {"use_listings_cache": False} if _is_object_store(url) else {}
+    options: dict[str, Any] = {"use_listings_cache": False} if _is_object_store(url) else {}
+    bypass_proxy_for_loopback()
+    if is_web(url):
+        # aiohttp ignores the proxy's variables unless it is told otherwise.
+        options["client_kwargs"] = {"trust_env": True}
     try:
         return fsspec.url_to_fs(url, **options)
     except (ImportError, ValueError) as error:
@@ -81,6 +86,8 @@ def failure(error: BaseException | None, action: str) -> SilversmithError | None
     """
     if error is None or isinstance(error, SilversmithError):
         return error
+    if of_service := outages.explain(error):
+        return of_service
     is_from_client = any(kind.__module__.partition(".")[0] in _CLIENTS for kind in type(error).__mro__)
     if not (is_from_client or isinstance(error, OSError)):
         return failure(error.__cause__, action)
@@ -116,8 +123,27 @@ def exists(url: str) -> bool:
 
 def check_bucket(url: str) -> None:
     """Raise an error if the URL's bucket does not exist. A mistyped bucket would otherwise look empty."""
-    if _is_object_store(url) and not exists(bucket := "/".join(url.split("/")[:3])):
-        raise SilversmithError(f"There is no bucket {redact(bucket)}, for {redact(url)}. Check its name.")
+    if not _is_object_store(url):
+        return
+    (filesystem, path), bucket = locate(url), "/".join(url.split("/")[:3])
+    missing = SilversmithError(f"There is no bucket {redact(bucket)}, for {redact(url)}. Check its name.")
+    if url.startswith("s3"):
+        # Keys that are limited to a prefix may not ask about the bucket itself.
+        name, _, prefix = path.partition("/")
+        with explained(f"reach {redact(url)}"):
+            try:
+                filesystem.call_s3("list_objects_v2", Bucket=name, Prefix=prefix, MaxKeys=1)
+            except FileNotFoundError:
+                raise missing from None
+    elif not exists(bucket):
+        raise missing
+
+
+def make_folder(url: str) -> None:
+    """Create a folder. An object store has none, and would be asked to create the bucket."""
+    if not _is_object_store(url):
+        filesystem, path = locate(url)
+        filesystem.makedirs(path, exist_ok=True)
 
 
 def is_folder(url: str) -> bool:

@@ -25,6 +25,7 @@ from silversmith.infra import settings
 from silversmith.infra.tracking.artifacts import artifact_root, check_artifacts
 from silversmith.infra.tracking.relocation import relocate_artifacts
 from silversmith.infra.urls import redact
+from silversmith.pipelines import PIPELINES
 
 _MAX_PARAM_LENGTH, _MAX_CAUSE_LENGTH, _MAX_NOTE_LENGTH = 6000, 3000, 5000
 _NOTE = "mlflow.note.content"
@@ -57,6 +58,7 @@ def connect() -> MlflowClient:
     os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
     os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "4")
+    settings.bypass_proxy_for_loopback()
     uri, chosen = settings.tracking_uri(), os.environ.get("MLFLOW_TRACKING_URI")
     mlflow.set_tracking_uri(uri)
     if not chosen:
@@ -147,6 +149,15 @@ def _record_failure(run: Run, error: BaseException) -> None:
     location = run.log_report(redact("".join(traceback.format_exception(error))), "error.txt")
     if isinstance(error, StepFailed):
         error.args = (f"{error}\nThis is a fault in the code. Its traceback is in {location}",)
+
+
+def close_killed(flow_run_id: str) -> None:
+    """Mark the MLflow run of a Prefect flow run as killed, if it is still running."""
+    client = connect()
+    experiments = [each.experiment_id for each in map(client.get_experiment_by_name, PIPELINES) if each]
+    running = f"attributes.status = 'RUNNING' and tags.`prefect.flow_run_id` = '{flow_run_id}'"
+    for run in client.search_runs(experiments, running) if experiments else ():
+        client.set_terminated(run.info.run_id, "KILLED")
 
 
 @contextmanager

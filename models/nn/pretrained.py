@@ -12,7 +12,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from silversmith.errors import SilversmithError
+from silversmith.errors import LOG, SilversmithError
+from silversmith.gpu_kernels import missing_kernels
 
 if TYPE_CHECKING:
     import torch
@@ -33,6 +34,11 @@ def pick_device(device: str) -> "torch.device":
         raise SilversmithError(f"There is no device {device!r}. Choose auto, cpu or cuda.")
     if device == "cuda" and not torch.cuda.is_available():
         raise SilversmithError("The device is cuda, but torch finds no GPU here. Use --device cpu or auto.")
+    if device != "cpu" and (too_old := missing_kernels()):
+        if device == "cuda":
+            raise SilversmithError(too_old)
+        LOG.warning(f"Networks will run on the CPU. {too_old}")
+        return torch.device("cpu")
     return torch.device("cuda" if device != "cpu" and torch.cuda.is_available() else "cpu")
 
 

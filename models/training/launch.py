@@ -21,6 +21,7 @@ from typing import Any
 import cloudpickle
 import torch
 from accelerate import DistributedDataParallelKwargs, InitProcessGroupKwargs
+from accelerate.utils import patch_environment
 
 from silversmith.errors import LOG, SilversmithError
 from silversmith.models.training.loop import Loop
@@ -28,6 +29,20 @@ from silversmith.models.training.objective import History, Objective, Schedule
 from silversmith.models.training.optimizer_step import Stepper, accelerator_for
 
 _PROGRESS, _WARNING = "silversmith progress ", "silversmith warning "
+# A worker that srun, mpirun or torchrun started inherits these, and Accelerate would join that job's ranks.
+_RANKS = (
+    "RANK",
+    "LOCAL_RANK",
+    "WORLD_SIZE",
+    "LOCAL_WORLD_SIZE",
+    "PMI_",
+    "OMPI_COMM_",
+    "MV2_COMM_",
+    "MPI_LOCAL",
+)
+_ALONE = {"LOCAL_RANK": -1} | dict.fromkeys(
+    ["WORLD_SIZE", "PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "MV2_COMM_WORLD_SIZE"], 1
+)
 
 
 def fit(
@@ -46,8 +61,9 @@ def fit(
     """
     processes, splits = (processes, schedule.splits) if objective.is_divisible else (1, 1)
     if device == "cpu" and processes == 1:
-        stepper = Stepper(accelerator_for(torch.device("cpu")), objective, schedule, splits)
-        return Loop(stepper, shards, checkpoint).run(progress)
+        with patch_environment(**_ALONE):
+            accelerator = accelerator_for(torch.device("cpu"))
+        return Loop(Stepper(accelerator, objective, schedule, splits), shards, checkpoint).run(progress)
     objective.network.cpu()
     torch.cuda.empty_cache()
     while True:
@@ -105,7 +121,8 @@ def _launch(folder: str, processes: int, progress: Callable[[float], None]) -> s
     )
     launcher = [sys.executable, "-m", "accelerate.commands.launch", "--num_processes", str(processes)]
     loopback = "lo0" if sys.platform == "darwin" else "lo"
-    environment = {"GLOO_SOCKET_IFNAME": loopback, "NCCL_SOCKET_IFNAME": loopback, **os.environ} | {
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(_RANKS)}
+    environment = {"GLOO_SOCKET_IFNAME": loopback, "NCCL_SOCKET_IFNAME": loopback, **inherited} | {
         "TORCH_DISABLE_SHARE_RDZV_TCP_STORE": "1",
         "OMP_NUM_THREADS": str(max(torch.get_num_threads() // processes, 1)),
         "PYTHONPATH": os.pathsep.join(sys.path),

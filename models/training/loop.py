@@ -1,6 +1,7 @@
 """The training loop: schedule, validation, checkpoints and resuming. Each training process runs a copy."""
 
 import math
+import shutil
 import tarfile
 import tempfile
 import time
@@ -157,7 +158,9 @@ class Loop:
             # would load both back as unrestricted pickles, which can run arbitrary code.
             Path(folder, "history.json").write_bytes(TypeAdapter(History).dump_json(self.history))
             save_file(self.best, f"{folder}/best.safetensors")
-            self.filesystem.makedirs(self.checkpoint.rpartition("/")[0], exist_ok=True)
+            # fsspec's asynchronous file systems are the object stores, where this would create the bucket.
+            if not self.filesystem.async_impl:
+                self.filesystem.makedirs(self.checkpoint.rpartition("/")[0], exist_ok=True)
             with (
                 self.filesystem.open(f"{self.checkpoint}.tmp", "wb") as file,
                 tarfile.open(None, "w|", file) as tar,
@@ -170,7 +173,10 @@ class Loop:
         try:
             with tempfile.TemporaryDirectory() as folder, self.filesystem.open(self.checkpoint) as file:
                 with tarfile.open(None, "r|", file) as tar:
-                    tar.extractall(folder, filter="data")
+                    # Only the plain files are taken, by name. `extractall` is safe only from Python 3.11.4.
+                    for member in filter(tarfile.TarInfo.isfile, tar):
+                        with Path(folder, Path(member.name).name).open("wb") as target:
+                            shutil.copyfileobj(tar.extractfile(member), target)  # type: ignore[misc]
                 self.accelerator.load_state(folder)
                 self.history = TypeAdapter(History).validate_json(Path(folder, "history.json").read_bytes())
                 self.best = load_file(f"{folder}/best.safetensors")

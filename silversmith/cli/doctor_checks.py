@@ -14,7 +14,7 @@ from silversmith.infra import settings, storage
 from silversmith.infra.engine import cluster
 from silversmith.infra.engine.workers import explain_unusable_gpu
 from silversmith.infra.gpus import count_gpus, gpu_fault
-from silversmith.infra.services import local
+from silversmith.infra.services import local, run_markers
 from silversmith.infra.terminal import counted
 from silversmith.infra.tracking import registry, runs
 from silversmith.infra.tracking.artifacts import artifact_root
@@ -52,12 +52,18 @@ def _services() -> str:
         raise SilversmithError(
             f"{', '.join(ended)} ended. See {settings.home() / 'logs'}, and run `silversmith up`."
         )
+    if killed := list(run_markers.orphans().values()).count(False):
+        raise SilversmithError(
+            f"{counted(killed, 'run')} died, and Prefect has not been told. The next run, of any pipeline, "
+            "tells it."
+        )
     return "all running" if local.states() else "none started"
 
 
 def _prefect() -> str:
     if not (url := settings.prefect_api_url()):
         return "embedded"
+    settings.bypass_proxy_for_loopback()
     try:
         httpx.get(f"{url.rstrip('/')}/health", timeout=10).raise_for_status()
     except (httpx.HTTPError, httpx.InvalidURL) as error:

@@ -33,7 +33,7 @@ def _print_status(state: dict[str, Any]) -> None:
     print(f"Dask     {state['dask_scheduler_address'] or 'embedded'}")
     print(f"Storage  {state['storage']}")
     for name in (name for name, running in state["services"].items() if not running):
-        print(f"{name} has ended. `silversmith up` starts everything again.")
+        print(f"{name} has ended. `silversmith up` starts it again.")
 
 
 def status(*, json: AsJson = False) -> None:

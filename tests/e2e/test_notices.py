@@ -68,15 +68,13 @@ def test_only_a_deployment_idles_and_only_on_its_own_empty_folder(store, request
     monkeypatch.setenv("SILVERSMITH_STORAGE", root)
 
     def idles(*folders):
-        return session._is_idle(
-            "treebank", [settings.resolved(f"storage://inputs/{name}") for name in folders]
-        )
+        return session._is_idle([settings.resolved(f"storage://inputs/{name}") for name in folders])
 
     assert not idles("treebank")
     monkeypatch.setattr(session, "is_deployed", lambda: True)
     assert idles("treebank")
     assert idles("treebank/")
-    assert not any([idles("treebnak"), idles("factcheck"), idles("treebank", "treebnak"), idles()])
+    assert not any([idles("treebnak"), idles("factcheck/other"), idles("treebank", "treebnak"), idles()])
     storage.write_bytes(f"{root}/inputs/treebank/README.md", b"Put treebanks here.")
     assert idles("treebank")
     storage.write_bytes(f"{root}/inputs/treebank/a.conllu", b"")
@@ -87,7 +85,7 @@ def test_a_deployment_does_not_idle_in_a_mistyped_bucket(s3, monkeypatch):
     monkeypatch.setenv("SILVERSMITH_STORAGE", f"{s3}t/a")
     monkeypatch.setattr(session, "is_deployed", lambda: True)
     with pytest.raises(SilversmithError, match=f"{s3}t"):
-        session._is_idle("treebank", [settings.resolved("storage://inputs/treebank")])
+        session._is_idle([settings.resolved("storage://inputs/treebank")])
 
 
 def test_notices_are_set_up_where_an_event_loop_is_running(notices):

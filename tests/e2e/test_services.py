@@ -14,12 +14,14 @@ from pathlib import Path
 import httpx
 import psutil
 import pytest
+from filelock import FileLock
 from prefect.client.base import PrefectHttpxSyncClient
 
 import samples
 import trees
 import webhook
 from ports import free_port
+from silversmith.infra.services import processes
 from silversmith.pipelines import DEPLOYMENTS
 
 EXAMPLE = (Path(__file__).parents[2] / "docs" / "example.md").read_text()
@@ -123,8 +125,7 @@ def test_a_command_with_no_services_notifies_and_leaves_no_process(notices, comm
     (tmp_path / "a.txt").write_text("Some text.")
     command("retrieval", "index", "a.txt", "--model", "absent", "--out", "index", status=2)
     assert [(one["event"], "'absent'" in one["cause"]) for one in notices] == [("failed", True)]
-    processes = psutil.process_iter(["cwd"])
-    assert [process for process in processes if process.info["cwd"] == str(tmp_path)] == []
+    assert [process for process in psutil.process_iter(["cwd"]) if process.info["cwd"] == str(tmp_path)] == []
 
 
 def test_the_example_more_runs_and_their_notices_and_down(
@@ -138,9 +139,7 @@ def test_the_example_more_runs_and_their_notices_and_down(
     api = PrefectHttpxSyncClient(base_url=state["prefect_api_url"])
     deployments = {one["name"]: one for one in api.post("/deployments/filter").json()}
     assert set(deployments) == set(DEPLOYMENTS)
-    assert all(
-        one["schedules"] and one["global_concurrency_limit"]["limit"] == 1 for one in deployments.values()
-    )
+    assert all(one["schedules"] and not one["global_concurrency_limit"] for one in deployments.values())
 
     def finished(name, ending="COMPLETED", **changes):
         config = deployments[name]["parameters"]["config"] | changes
@@ -188,9 +187,29 @@ def test_the_example_more_runs_and_their_notices_and_down(
         ("failed", failed["name"]),
     ]
 
+    # Only the service that has ended is started again, and an earlier release's limit of one run is removed.
+    api.patch(f"/deployments/{deployments['treebank']['id']}", json={"concurrency_limit": 1})
+    before = json.loads((tmp_path / "checker" / "services.json").read_text())["services"]
+    processes.end([psutil.Process(before["dask-scheduler"]["process"][0])])
+    assert json.loads(command("up", "--workers", 1, "--json")) | {"disk": None} == state | {"disk": None}
+    assert processes.running(before["prefect-worker"]["process"])
+    assert not api.get(f"/deployments/{deployments['treebank']['id']}").json()["global_concurrency_limit"]
+
+    # `down` stops this run while it waits for its turn.
+    with FileLock(tmp_path / "checker/locks/treebank.lock"):
+        api.post(f"/deployments/{deployments['treebank']['id']}/create_flow_run", json={})
+        for _ in range(600):
+            if list(tmp_path.glob("checker/running/*.run")):
+                break
+            time.sleep(0.2)
+        check_down(command, tmp_path)
+    assert notices[-1]["event"] == "crashed"
+    assert json.loads(command("models", "list", "--json")) == versions
+
+
+def check_down(command, tmp_path):
     started = json.loads((tmp_path / "checker" / "services.json").read_text())["services"].values()
     parents = [psutil.Process(service["process"][0]) for service in started]
     family = [process for parent in parents for process in (parent, *parent.children(recursive=True))]
     assert "Ended" in command("down")
     assert not [process for process in family if process.is_running() and process.status() != "zombie"]
-    assert json.loads(command("models", "list", "--json")) == versions

@@ -18,6 +18,7 @@ from silversmith import SilversmithError
 from silversmith.infra import gpus
 from silversmith.infra.engine import Device, cluster, workers
 from silversmith.infra.engine.runner import Runner
+from silversmith.models.nn.pretrained import pick_device
 
 LOOPBACK = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0"]
 ENVIRONMENT = {"PYTHONPATH": str(Path(light_steps.__file__).parent)}
@@ -166,3 +167,15 @@ def test_a_gpu_that_torch_cannot_use_is_explained(cuda, driver, advice, tmp_path
     assert advice in capsys.readouterr().err
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     assert gpus.gpu_fault() is None
+
+
+def test_a_gpu_that_torch_has_no_kernels_for_is_not_used(monkeypatch):
+    fakes = {"is_available": True, "device_count": 1, "get_arch_list": ["sm_75", "sm_100", "compute_120"]}
+    for name, value in (fakes | {"get_device_capability": (7, 0), "get_device_name": "Tesla V100"}).items():
+        monkeypatch.setattr(f"torch.cuda.{name}", lambda *number, value=value: value)
+    assert (workers.local_device("auto"), pick_device("auto").type) == (Device(), "cpu")
+    for choose in (workers.local_device, pick_device):
+        with pytest.raises(SilversmithError, match=r"capability 7\.5 or later, and Tesla V100 has 7\.0"):
+            choose("cuda")
+    monkeypatch.setattr("torch.cuda.get_device_capability", lambda number: (8, 6))
+    assert gpus.count_gpus() == 1

@@ -33,9 +33,13 @@ def save_encoder(encoder: Pretrained, pooling: Pooling, folder: Path) -> None:
 
     `pooling.depth` is the fraction of the layers to keep.
     """
-    layers = max(round(encoder.load(AutoConfig).num_hidden_layers * pooling.depth), 1)
+    config = encoder.load(AutoConfig)
+    cut: dict[str, Any] = {"num_hidden_layers": max(round(config.num_hidden_layers * pooling.depth), 1)}
+    # ModernBERT and others also list the kind of attention of each layer.
+    if kinds := getattr(config, "layer_types", None):
+        cut["layer_types"] = kinds[: cut["num_hidden_layers"]]
     with quiet_transformers():
-        network = encoder.network(AutoModel, unused=POOLER, num_hidden_layers=layers)
+        network = encoder.network(AutoModel, unused=POOLER, **cut)
         # Drop the unused pooler layer. If the checkpoint has none, its weights are random, and the saved
         # files would differ from run to run.
         network.pooler = None

@@ -9,13 +9,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from transformers import AutoModelForMaskedLM, AutoTokenizer
+from transformers import AutoModelForMaskedLM, AutoTokenizer, ModernBertConfig, ModernBertModel
 
 import samples
 import silversmith
+import tiny
 from silversmith import SilversmithError
 from silversmith.models.nn import inference
-from silversmith.models.nn.pretrained import half_type
+from silversmith.models.nn.pretrained import Pretrained, half_type
 from silversmith.models.treebank.detectors.encoder_context import pooling_for
 from silversmith.models.treebank.detectors.word_encoder import WordEncoder, save_encoder
 from silversmith.tasks.common.training.hub_revisions import pin
@@ -183,3 +184,17 @@ def test_the_gpu_benchmark_runs_small_with_only_torch_transformers_and_accelerat
     script = Path(__file__).parents[3] / "benchmarks" / "gpu.py"
     said = subprocess.check_output([sys.executable, "-c", BARE, script, "--small"], text=True)
     assert (said.count(": agrees with the CPU"), said.count("a plain loop")) == (5, 8)
+
+
+def test_a_modernbert_is_cut_to_the_layers_that_an_audit_uses(tmp_path):
+    sizes = {"hidden_size": 32, "intermediate_size": 32, "num_attention_heads": 2, "num_hidden_layers": 6}
+    ids = {f"{name}_token_id": 0 for name in ("pad", "bos", "eos", "cls", "sep")}
+    ModernBertModel(
+        ModernBertConfig(vocab_size=len(words := tiny.tokenizer()), **sizes, **ids)
+    ).save_pretrained(tmp_path)
+    words.save_pretrained(tmp_path)
+    save_encoder(Pretrained(str(tmp_path)), pooling_for("tree"), tmp_path / "cut")
+    network = WordEncoder.load(tmp_path / "cut", torch.device("cpu")).network
+    assert 0 < len(network.layers) == len(network.config.layer_types) < 6
+    with torch.no_grad():
+        assert network(torch.tensor([[5, 6, 7]])).last_hidden_state.shape == (1, 3, 32)

@@ -225,3 +225,11 @@ def test_training_needs_no_part_of_the_platform():
     code = "import sys, silversmith.models.training.launch\n"
     code += "print({'prefect', 'dask', 'mlflow'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_a_checkpoint_resumes_on_a_python_whose_tar_files_have_no_filter(shards, checkpoint, monkeypatch):
+    """Debian 12 has Python 3.11.2, and `filter` came with 3.11.4."""
+    fit(objective(first := Line()), shards, SCHEDULE, checkpoint)
+    monkeypatch.setattr("tarfile.TarFile.extractall", lambda self, path=".", members=None: None)
+    fit(objective(resumed := Line()), shards, SCHEDULE, checkpoint)
+    assert (resumed.slope.item(), resumed.steps < first.steps) == (first.slope.item(), True)

@@ -1,0 +1,66 @@
+"""Close the runs whose process died before it could tell Prefect and MLflow.
+
+`silversmith up` and `down` run this module, and every flow calls `close` as it starts.
+"""
+
+import sys
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any
+from uuid import UUID
+
+from prefect import get_client
+from prefect.client.schemas.filters import FlowRunFilter, TaskRunFilter, WorkPoolFilter
+from prefect.exceptions import ObjectNotFound
+from prefect.states import Completed, Crashed
+
+from silversmith.flows.runtime import notifications
+from silversmith.infra.deploy.schedules import POOL
+from silversmith.infra.services import run_markers
+from silversmith.infra.tracking import runs
+
+_CAUSE = "Its process was stopped or killed. The next run goes on from what was finished."
+_UNFINISHED = {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}
+
+
+def _close(client: Any, flow_run_id: str, is_done: bool) -> bool:
+    """Give a run its final state, unless it has one. Return whether it was marked as crashed."""
+    runs.close_killed(flow_run_id)
+    with suppress(ObjectNotFound):
+        if client.read_flow_run(UUID(flow_run_id)).state.is_final():
+            return False
+        state = Completed(message="It ended while Prefect was away.") if is_done else Crashed(message=_CAUSE)
+        of_run = {"flow_run_id": {"any_": [flow_run_id]}, "state": _UNFINISHED}
+        for task in client.read_task_runs(task_run_filter=TaskRunFilter.model_validate(of_run)):
+            client.set_task_run_state(task.id, state, force=True)
+        client.set_flow_run_state(flow_run_id, state, force=True)
+        return not is_done
+    return False
+
+
+def close(of_pool: bool = False) -> bool:
+    """Close this home's orphans, and return whether any had crashed, which sends a notice.
+
+    With `of_pool`, also close the work pool's unfinished runs that no process holds, such as one that a
+    worker had taken and not yet started. That is right only while no worker is running.
+    """
+    orphans, crashed = run_markers.orphans(), False
+    with get_client(sync_client=True) as client:
+        if of_pool:
+            unfinished = client.read_flow_runs(
+                flow_run_filter=FlowRunFilter.model_validate({"state": _UNFINISHED}),
+                work_pool_filter=WorkPoolFilter.model_validate({"name": {"any_": [POOL]}}),
+            )
+            orphans = {
+                str(run.id): False for run in unfinished if not run_markers.exists(str(run.id))
+            } | orphans
+        for flow_run_id, is_done in orphans.items():
+            crashed |= _close(client, flow_run_id, is_done)
+            run_markers.remove(flow_run_id)
+    return crashed
+
+
+if __name__ == "__main__":
+    started = datetime.now(UTC)
+    if close(of_pool="--no-worker" in sys.argv) and notifications.is_enabled():
+        notifications.await_webhook(started)

@@ -1,0 +1,191 @@
+"""Machines unlike ours: a proxy, S3 keys for one prefix, an adaptive cluster, and outages of each service."""
+
+import http.client
+import os
+import subprocess
+import sys
+import threading
+from contextlib import contextmanager, nullcontext
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qs, unquote, urlsplit
+
+import httpx
+import httpx2
+import pytest
+from distributed import Client, LocalCluster
+from distributed.comm import CommClosedError
+from prefect import get_client
+from prefect.settings import PREFECT_API_URL, temporary_settings
+from prefect.states import Running
+
+import light_steps
+import samples
+from ports import free_port
+from silversmith import SilversmithError
+from silversmith.cli import doctor_checks
+from silversmith.errors import StorageUnavailable
+from silversmith.flows.retrieval import SampleConfig, sample
+from silversmith.infra import settings, storage
+from silversmith.infra.engine import runner as runner_module
+from silversmith.infra.engine.runner import Runner
+from silversmith.infra.engine.workers import WorkerWatch
+from silversmith.infra.services import run_markers
+from silversmith.infra.tracking import runs
+from silversmith.tasks.common.readers.records import read_all
+from silversmith.tasks.common.readers.request import Request
+
+
+@contextmanager
+def serving(answer):
+    """A server on loopback. `answer(request, body)` gives a status, headers and a body."""
+
+    class Handler(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+
+        def respond(self):
+            status, headers, body = answer(self, self.rfile.read(int(self.headers["Content-Length"] or 0)))
+            self.send_response_only(status)
+            for name, value in ({"Content-Length": len(body)} | headers).items():
+                self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(body * (self.command != "HEAD"))
+
+        do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = respond
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+def only_the_prefix(request, body):
+    """Pass a request on to the S3 server if it is about bucket/team, as a bucket's policy would."""
+    url = urlsplit(request.path)
+    query = parse_qs(url.query, keep_blank_values=True)
+    key = unquote(url.path).removeprefix("/bucket").lstrip("/") or query.get("prefix", [""])[0]
+    if not (key.startswith("team/") or "delete" in query):
+        return 403, {}, b"<Error><Code>AccessDenied</Code><Message>Access Denied</Message></Error>"
+    upstream = http.client.HTTPConnection(os.environ["AWS_ENDPOINT_URL"].removeprefix("http://"))
+    upstream.request(request.command, request.path, body, dict(request.headers))
+    reply = upstream.getresponse()
+    headers = {name: value for name, value in reply.getheaders() if name != "Transfer-Encoding"}
+    return reply.status, headers, reply.read()
+
+
+def test_a_training_behind_a_proxy_with_keys_for_one_prefix(s3, tiny_encoder, tmp_path):
+    (tmp_path / "home").mkdir()
+    (tmp_path / "home/spacy").symlink_to(settings.home() / "spacy")
+    own = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.lower().startswith(("prefect", "dask", "mlflow", "no_proxy"))
+    }
+    flags = (
+        "--profile quick --name tiny --max-steps 2 --invented-records 0 --validation-claims 20 --workers 1"
+    )
+    articles = samples.write_jsonl(tmp_path / "a.jsonl", samples.articles(30))
+    with serving(only_the_prefix) as endpoint:
+        own |= {"SILVERSMITH_HOME": str(tmp_path / "home"), "SILVERSMITH_STORAGE": f"{s3}/team/work"}
+        own |= {"AWS_ENDPOINT_URL": endpoint, "http_proxy": f"http://127.0.0.1:{free_port()}"}
+        # As under mpirun, where Accelerate would wait for the job's other ranks.
+        own |= {"OMPI_COMM_WORLD_SIZE": "4", "OMPI_COMM_WORLD_RANK": "1"}
+        command = [sys.executable, "-m", "silversmith", "factcheck", "train", articles, *flags.split()]
+        done = subprocess.run([*command, "--encoder", tiny_encoder], env=own, capture_output=True, text=True)
+    assert "Registered tiny version 1 as the champion" in done.stdout, done.stderr
+
+
+def test_a_web_input_goes_through_the_proxy_and_loopback_does_not(monkeypatch):
+    asked = []
+
+    def proxy(request, body):
+        asked.append(request.path)
+        return 200, {}, b'{"text": "The ferry left."}\n'
+
+    with serving(proxy) as url:
+        for name, value in {"http_proxy": url, "no_proxy": "intranet.test", "NO_PROXY": ""}.items():
+            monkeypatch.setenv(name, value)
+        for source in ("http://papers.test/a.jsonl", f"{url}/b.jsonl"):
+            assert read_all([source], Request())[0]["text"] == "The ferry left."
+    assert (set(asked), os.environ["NO_PROXY"]) == (
+        {"http://papers.test/a.jsonl", "/b.jsonl"},
+        "intranet.test,127.0.0.1,localhost",
+    )
+
+
+def test_an_adaptive_cluster_starts_a_worker_and_keeps_it_for_the_run(client, tmp_path):
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "local_directory": str(tmp_path)}
+    with LocalCluster(
+        n_workers=0, threads_per_worker=1, processes=False, protocol="tcp", **options
+    ) as cluster:
+        cluster.adapt(minimum=0, maximum=1, interval="50ms")
+        with (
+            Client(cluster.scheduler_address, set_as_default=False) as own,
+            WorkerWatch(own, {}, 30).summoning() as workers,
+            Runner(str(tmp_path), lambda gpus: nullcontext(own)),
+        ):
+            light_steps.naps([0.5])
+            assert list(own.run(os.getpid)) == workers
+
+
+@pytest.mark.parametrize(
+    ("error", "kind", "named"),
+    [
+        (httpx.ProxyError("407"), StorageUnavailable, "The proxy refused"),
+        (CommClosedError("Stream is closed"), SilversmithError, "Dask's scheduler was lost"),
+        (
+            httpx.ConnectError("", request=httpx.Request("GET", "http://prefect.test/api/x")),
+            SilversmithError,
+            "Prefect at",
+        ),
+        (
+            httpx2.ReadTimeout("", request=httpx2.Request("GET", "https://hub.test/a")),
+            StorageUnavailable,
+            "The hub at",
+        ),
+        (
+            httpx.ConnectError("", request=httpx.Request("GET", "http://s3.test/a")),
+            StorageUnavailable,
+            "Cannot use the storage",
+        ),
+    ],
+)
+def test_a_fault_names_the_service_that_failed(error, kind, named, monkeypatch):
+    monkeypatch.setenv("HF_ENDPOINT", "https://hub.test")
+    with temporary_settings({PREFECT_API_URL: "http://prefect.test/api"}):
+        failure = storage.failure(error, "use the storage")
+    assert (type(failure), named in str(failure)) == (kind, True)
+
+
+def test_a_run_outlasts_prefects_refusal_of_its_reports(client, papers, tmp_path, monkeypatch, capsys):
+    def refuse(*arguments, **named):
+        raise httpx.ConnectError("Connection refused")
+
+    monkeypatch.setattr(runner_module, "_SILENT_SECONDS", 0)
+    for name in ("create_artifact", "update_artifact"):
+        monkeypatch.setattr(f"prefect.client.orchestration.SyncPrefectClient.{name}", refuse)
+    assert sample(SampleConfig(papers=[str(papers)], out=str(tmp_path / "out"))).report
+    assert "Prefect does not answer" in capsys.readouterr().err
+
+
+def test_the_next_run_closes_the_runs_that_died_and_no_other(client, papers, tmp_path):
+    with get_client(sync_client=True) as prefect:
+        killed, done, live = (str(prefect.create_flow_run(sample, state=Running()).id) for _ in range(3))
+        tracked = (
+            abandoned := runs.start_run("treebank", "a", {}, {"prefect.flow_run_id": killed})
+        ).__enter__()
+        code = (
+            "from silversmith.infra.services.run_markers import *; add('{0}'); add('{1}'); note_done('{1}')"
+        )
+        subprocess.run([sys.executable, "-c", code.format(killed, done)], check=True)
+        run_markers.add(live)
+        with pytest.raises(SilversmithError, match="1 run died"):
+            doctor_checks._services()
+        sample(SampleConfig(papers=[str(papers)], out=str(tmp_path / "out")))
+        states = [prefect.read_flow_run(run).state_name for run in (killed, done, live)]
+    run_markers.remove(live)
+    assert (states, tracked.client.get_run(tracked.id).info.status) == (
+        ["Crashed", "Completed", "Running"],
+        "KILLED",
+    )
+    assert list((settings.home() / "running").iterdir()) == []
+    del abandoned
