@@ -29,7 +29,9 @@ def _close(client: Any, flow_run_id: str, is_done: bool) -> bool:
     with suppress(ObjectNotFound):
         if client.read_flow_run(UUID(flow_run_id)).state.is_final():
             return False
-        state = Completed(message="It ended while Prefect was away.") if is_done else Crashed(message=_CAUSE)
+        state: Any = (
+            Completed(message="It ended while Prefect was away.") if is_done else Crashed(message=_CAUSE)
+        )
         of_run = {"flow_run_id": {"any_": [flow_run_id]}, "state": _UNFINISHED}
         for task in client.read_task_runs(task_run_filter=TaskRunFilter.model_validate(of_run)):
             client.set_task_run_state(task.id, state, force=True)

@@ -57,21 +57,23 @@ class Outcome:
 
 
 def _log_figures(report: Report, stages: list[dict[str, Any]]) -> None:
-    """Log the report's metrics and training curves, and each step's row and job counts, to MLflow."""
+    """Log the report's metrics and training curves to MLflow, and the steps' counts as a table.
+
+    MLflow draws a chart for each metric, so the bounds of intervals are only in the file `metrics.json`.
+    """
     run = RUN.get()
-    counts = {
-        f"{stage['stage'].replace(' ', '_')}_{name}": stage[name]
-        for stage in stages
-        for name in ("rows_in", "rows_out", "computed")
-    }
     for (prefix, validation), history in report.histories.items():
         run.log_curves(
             {f"{prefix}loss": history.loss_curve(), prefix + validation: [*history.validation.items()]}
         )
-        counts |= {
-            f"{prefix}training_{name}": getattr(history, name) for name in ("steps", "examples", "seconds")
-        }
-    run.log_metrics({**counts, **report.metrics})
+    bounds = {f"{name}_{end}" for name in report.metrics for end in ("low", "high")}
+    run.log_metrics({name: value for name, value in report.metrics.items() if name not in bounds})
+    run.log_report(json.dumps(report.metrics, indent=1), "metrics.json")
+    if stages:
+        table = stage_table(stages)
+        run.log_table(
+            dict(zip(table.columns, map(list, zip(*table.rows, strict=True)), strict=True)), "stages.json"
+        )
 
 
 def _with_model(conclusion: Conclusion, model: Registration) -> Conclusion:
@@ -116,7 +118,8 @@ def finish(report: Report, model: Registration | None = None) -> Outcome:
     _log_figures(report, stages)
     conclusion = _with_model(report.conclusion, model) if model else report.conclusion
     if markdown := conclusion.markdown():
-        tell_prefect(create_markdown_artifact, markdown, f"{run.pipeline}-summary", report.title)
+        link = f"\n\n[The whole report]({run.url}/artifacts/report.html)" if run.url else ""
+        tell_prefect(create_markdown_artifact, markdown + link, f"{run.pipeline}-summary", report.title)
         run.describe(markdown)
     if model and model.is_new_or_judged:
         registry.describe(model.name, model.version, markdown)

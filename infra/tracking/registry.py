@@ -5,6 +5,7 @@ model's own files, such as its weights, and Silversmith can load it without MLfl
 """
 
 import json
+import re
 import tempfile
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -28,6 +29,11 @@ from silversmith.pipelines import BUILT_IN_RECIPES, PIPELINES
 CHAMPION, CHALLENGER = "champion", "challenger"
 
 _BUNDLE, _MAX_DESCRIPTION = "bundle", 5000
+# The paragraphs of a run's summary that stop being true when another version is promoted.
+_ABOUT_THE_ROLE = re.compile(
+    r"(?:It is|It was|Registered .* as|.* compared again, and is) the (?:champion|challenger)"
+    r"|To use it in place of| +silversmith models promote"
+)
 
 # A function that writes a model's files into the given folder. It returns the names of any pip packages that
 # this model needs in addition to its pipeline's usual ones.
@@ -182,6 +188,13 @@ def describe(name: str, number: int, markdown: str) -> None:
         set_tag(version, "description", fingerprint(markdown))
 
 
+def _restate(name: str, number: int | str, role: str) -> None:
+    """Open a version's description with its present role, in place of what it said of an earlier one."""
+    if description := connect().get_model_version(name, str(number)).description:
+        kept = [paragraph for paragraph in description.split("\n\n") if not _ABOUT_THE_ROLE.match(paragraph)]
+        describe(name, int(number), "\n\n".join([role, *kept]))
+
+
 def set_alias(version: Any, alias: str, reason: str) -> None:
     """Give a model version an MLflow alias, and store the explanation, `reason`, in a tag.
 
@@ -192,7 +205,11 @@ def set_alias(version: Any, alias: str, reason: str) -> None:
     this call is interrupted, the next run repeats the decision.
     """
     client, number = connect(), str(version.version)
+    former = _registered(client, version.name).aliases.get(alias)
     client.set_registered_model_alias(version.name, alias, number)
+    _restate(version.name, number, f"It is the {alias}: {reason}.")
+    if former and str(former) != number:
+        _restate(version.name, former, f"It was the {alias}, until version {number} took its place.")
     if alias == CHAMPION and str(_registered(client, version.name).aliases.get(CHALLENGER)) == number:
         client.delete_registered_model_alias(version.name, CHALLENGER)
     set_tag(version, "reason", reason)

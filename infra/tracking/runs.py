@@ -131,6 +131,10 @@ class Run:
         points = [Metric(name, value, now, step) for name, curve in curves.items() for step, value in curve]
         self.client.log_batch(self.id, metrics=points)
 
+    def log_table(self, columns: dict[str, list[Any]], name: str) -> None:
+        """Store a table among the run's artifacts, as MLflow's UI shows one."""
+        self.client.log_table(self.id, columns, name)
+
     def log_report(self, text: str, name: str = "report.html") -> str:
         """Store a text file among the run's artifacts, and return the file's location."""
         self.client.log_text(self.id, text, name)

@@ -175,8 +175,9 @@ class Loop:
                 with tarfile.open(None, "r|", file) as tar:
                     # Only the plain files are taken, by name. `extractall` is safe only from Python 3.11.4.
                     for member in filter(tarfile.TarInfo.isfile, tar):
+                        content: Any = tar.extractfile(member)
                         with Path(folder, Path(member.name).name).open("wb") as target:
-                            shutil.copyfileobj(tar.extractfile(member), target)  # type: ignore[misc]
+                            shutil.copyfileobj(content, target)
                 self.accelerator.load_state(folder)
                 self.history = TypeAdapter(History).validate_json(Path(folder, "history.json").read_bytes())
                 self.best = load_file(f"{folder}/best.safetensors")

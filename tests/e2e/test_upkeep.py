@@ -99,6 +99,16 @@ def test_the_summary_is_in_the_report_and_in_the_registry(home, original):
         home.glob(f"storage/mlflow/treebank/{original.outcomes[2].run_id}/artifacts/report.html")
     ).read_text()
     assert page.index("better than always answering") < page.index(told) < page.index("<table")
+    metrics = connect().get_run(original.outcomes[2].run_id).data.metrics
+    assert {name for name in metrics if name.endswith(("_rows_in", "_computed"))} == set()
+    assert any(name.startswith("own_data/") and name.endswith("_of_champion") for name in metrics)
+
+    former = registry.champion_of("treebank").version
+    registry.set_alias(registry.find_version("treebank/3"), registry.CHAMPION, "it was promoted")
+    new, old = (registry.find_version(f"treebank/{number}").description for number in (3, former))
+    assert new.startswith("It is the champion: it was promoted.\n\n**By agreement")
+    assert not any(word in new for word in ("challenger", "promote treebank"))
+    assert (old.startswith("It was the champion, until version 3"), "as the champion" in old) == (True, False)
     connect().update_model_version("treebank", "3", "My own note")
     registry.describe("treebank", 3, "Another summary")
     assert registry.find_version("treebank/3").description == "My own note"

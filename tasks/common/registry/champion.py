@@ -21,6 +21,8 @@ from silversmith.tasks.common.registry.lookup import share_model
 from silversmith.tasks.common.registry.names import built_in_reference
 from silversmith.tasks.common.registry.validation import Comparison, ValidationSet
 
+_OWN = "its own"
+
 
 @dataclass(frozen=True)
 class _Scores:
@@ -70,9 +72,11 @@ class _Scores:
 def _scored(data: ValidationSet, whose: str, references: Iterable[str], device: Device) -> _Scores:
     """Score a new and an old model on all the rows of `data`."""
     models = (share_model(reference, RUN.get().pipeline) for reference in references)
-    return _Scores(
-        data, whose, *(data.measure.score(data.rows, data.context, model, device) for model in models)
-    )
+    new, old = (data.measure.score(data.rows, data.context, model, device) for model in models)
+    if new is not None and old is not None:
+        name = f"{'own' if whose == _OWN else 'champions'}_data/{data.measure.key}"
+        RUN.get().log_metrics({name: new, f"{name}_of_champion": old})
+    return _Scores(data, whose, new, old)
 
 
 def _scores(data: ValidationSet, whose: str, versions: tuple[Any, Any], device: Device) -> _Scores:
@@ -93,11 +97,11 @@ def _against_built_in(new: Any, comparison: Comparison) -> tuple[str, str]:
     """Decide whether a model version should replace the built-in model. Return its alias, and the reason."""
     if new.tags.get("profile") == "quick":
         return CHALLENGER, "a quick model never replaces the built-in model"
-    scores, measure = _Scores(comparison.own, "its own"), comparison.own.measure
+    scores, measure = _Scores(comparison.own, _OWN), comparison.own.measure
     if scores.has_enough_rows and measure.scores_built_in:
         references = f"{new.name}/{new.version}", built_in_reference(new.name)
         try:
-            scores = _scored(comparison.own, "its own", references, comparison.device)
+            scores = _scored(comparison.own, _OWN, references, comparison.device)
         except built_in.BuiltInUnavailable as error:
             # The built-in model cannot answer in this home, so a challenger would leave the name unusable.
             LOG.warning(str(error))
@@ -131,7 +135,7 @@ def choose_alias(new: Any, old: Any, comparison: Comparison) -> tuple[str, str]:
     if new_is_quick and not old_is_quick:
         return CHALLENGER, f"a quick model never replaces a real one, which {champion} is"
 
-    on_own, on_champions = _scores(comparison.own, "its own", (new, old), comparison.device), None
+    on_own, on_champions = _scores(comparison.own, _OWN, (new, old), comparison.device), None
     if on_own.is_conclusive and (on_own.lead or 0) <= 0:
         return CHALLENGER, f"it is no better than {champion}: {on_own.explanation()}"
     if stored := stored_validation.load(old, comparison.measures):

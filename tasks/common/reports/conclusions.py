@@ -101,24 +101,29 @@ class Conclusion:
         lines: Further sentences.
         warnings: Reasons to distrust the result.
         commands: Suggested next commands, as pairs of a purpose and a shell command.
+        alarm: A sentence that says that the result is bad, and replaces the headline.
     """
 
     standings: Sequence[BaselineComparison] = ()
     lines: Sequence[str] = ()
     warnings: Sequence[str] = ()
     commands: Sequence[tuple[str, str]] = ()
+    alarm: str = ""
 
     @property
     def headline(self) -> str:
-        return self.standings[0].verdict() if self.standings else ""
+        return self.alarm or (self.standings[0].verdict() if self.standings else "")
 
     @property
     def tone(self) -> str:
         """The style of the report's headline: "good" if the model clearly beats every baseline, else "bad".
 
-        Only the first comparison in `standings` counts. With no comparison, the result is "good".
+        Only the first comparison in `standings` counts. With no comparison and no alarm, the result is
+        "good".
         """
-        return "good" if all(standing.is_ahead for standing in self.standings[:1]) else "bad"
+        return (
+            "good" if not self.alarm and all(standing.is_ahead for standing in self.standings[:1]) else "bad"
+        )
 
     @property
     def facts(self) -> list[str]:
@@ -162,8 +167,17 @@ def short_training_warning(history: History, training: str = "Training") -> list
     return [f"{training} was too short to rely on, at {steps}. {fix}"] if history.steps < _FEW_STEPS else []
 
 
+def lost_training(history: History) -> str:
+    """Return a sentence that says that no step beat the initial weights, or "" if one did."""
+    if history.best_step:
+        return ""
+    scores = [history.validation[step] for step in sorted(history.validation)]
+    change = f" from {scores[0]:.3f} to {scores[-1]:.3f}" if scores[1:] else ""
+    return f"Training made the model worse{change} in validation, so it was discarded."
+
+
 def training_warnings(history: History) -> list[str]:
-    """Return a warning if the training was too short, or if no checkpoint beat the initial weights."""
-    if history.best_step or short_training_warning(history):
-        return short_training_warning(history)
-    return ["No step of training beat the initial weights, which were kept."]
+    """Return a warning if the training was discarded, or else if it was too short."""
+    if lost := lost_training(history):
+        return [f"{lost} Check the data, or lower --learning-rate."]
+    return short_training_warning(history)

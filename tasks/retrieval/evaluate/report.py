@@ -10,6 +10,7 @@ from silversmith.tasks.common.reports.conclusions import (
     BEFORE_TRAINING,
     BaselineComparison,
     Conclusion,
+    lost_training,
     training_warnings,
 )
 from silversmith.tasks.common.reports.report import Curve, Report, Table, history_curves, history_table
@@ -27,16 +28,20 @@ def _conclusion(history: History, measured: Conclusion, mrrs: "ValidationMrrs") 
     standings = [
         *measured.standings,
         BaselineComparison(*held_out, mrrs.together, {"BM25 alone": mrrs.bm25}, False, _SEARCH),
-        BaselineComparison(
-            *held_out, history.best_score, {BEFORE_TRAINING: history.validation[0]}, False, "the trained part"
-        ),
     ]
-    warnings = training_warnings(history)
+    if not (lost := lost_training(history)):
+        before = {BEFORE_TRAINING: history.validation[0]}
+        standings.append(BaselineComparison(*held_out, history.best_score, before, False, "the trained part"))
+    warnings = (
+        ["To gain from a training, check the data or lower --learning-rate."]
+        if lost
+        else training_warnings(history)
+    )
     if not measured.standings:
         warnings.append(
             "These figures come from mined triplets alone, and no real query. Give --eval a judged benchmark."
         )
-    return Conclusion(standings, warnings=warnings)
+    return Conclusion(standings, warnings=warnings, alarm=lost)
 
 
 def training_report(

@@ -8,6 +8,9 @@ from silversmith.tasks.treebank.data.treebanks import Treebank
 from silversmith.tasks.treebank.evaluate.statistics import Summary
 
 _FEW_WORDS = 5000
+# Annotators get a few words in a hundred wrong. Far beyond that, the disagreements are the model's own
+# errors.
+_LEAST_AGREEMENT, _MOST_FLAGGED = 0.7, 0.5
 _SHARES = {
     "label_accuracy": "Labels %",
     "head_accuracy": "Heads %",
@@ -80,7 +83,17 @@ def _conclusion(summary: Summary, out: str, origin: str) -> Conclusion:
         f"To review them, open {redact(out).rstrip('/')}/report.html"
     )
     warning = f"{words:,} words are too few to learn from. Audit them with a --model of a larger treebank."
-    return Conclusion([standing], [origin, line], [warning] if summary.folds and words < _FEW_WORDS else [])
+    agreement, flagged = summary.metrics["label_accuracy"], summary.metrics["flag_rate"]
+    alarm = (
+        f"The model fits this corpus too badly to find its errors: it disagrees with {1 - agreement:.0%} of "
+        f"the labels, and flags {flagged:.0%} of the words."
+    )
+    return Conclusion(
+        [standing],
+        [origin, line],
+        [warning] if summary.folds and words < _FEW_WORDS else [],
+        alarm=alarm if agreement < _LEAST_AGREEMENT or flagged > _MOST_FLAGGED else "",
+    )
 
 
 def describe_origin(reference: str, is_trained_here: bool) -> str:

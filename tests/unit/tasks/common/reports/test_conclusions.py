@@ -1,5 +1,7 @@
 """The summary at the top of a report."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from silversmith.models.training.objective import History
@@ -10,6 +12,8 @@ from silversmith.tasks.common.reports.conclusions import (
     training_warnings,
 )
 from silversmith.tasks.common.reports.report import Report
+from silversmith.tasks.retrieval.evaluate import report as retrieval_report
+from silversmith.tasks.treebank.evaluate import report as treebank_report
 
 
 def test_the_verdict_puts_the_bad_news_first_and_a_lead_on_few_examples_is_in_doubt():
@@ -34,7 +38,8 @@ def test_the_verdict_puts_the_bad_news_first_and_a_lead_on_few_examples_is_in_do
 
 
 @pytest.mark.parametrize(
-    ("steps", "best", "said"), [(1, 1, "at 1 step."), (500, 0, "No step"), (500, 250, "")]
+    ("steps", "best", "said"),
+    [(1, 1, "at 1 step."), (500, 0, "was discarded"), (8, 0, "was discarded"), (500, 250, "")],
 )
 def test_a_training_that_cannot_have_mattered_is_warned_of(steps, best, said):
     warnings = training_warnings(History(losses=[1.0] * steps, best_step=best))
@@ -47,3 +52,21 @@ def test_a_users_text_stays_text_in_the_page_in_markdown_and_in_a_command():
     assert command == "silversmith search 'my index; rm' https://host/a"
     assert conclusion.markdown() == r"\<b\>\*a\*\</b\> \[x\](y)" + f"\n\nNext:\n\n    {command}"
     assert "<b>" not in Report("A", conclusion=conclusion).html()
+
+
+@pytest.mark.parametrize(("agreement", "flagged", "tone"), [(0.37, 0.7, "bad"), (0.95, 0.08, "good")])
+def test_an_audit_that_beats_its_baseline_is_still_called_bad_if_it_flags_most_words(
+    agreement, flagged, tone
+):
+    metrics = {"words": 9000, "label_accuracy": agreement, "flag_rate": flagged, "candidates": 900}
+    summary = SimpleNamespace(metrics=metrics, labels=[("det", 1000)], folds=[1])
+    conclusion = treebank_report._conclusion(summary, "out", "")
+    assert (conclusion.tone, "too badly" in conclusion.headline) == (tone, tone == "bad")
+
+
+def test_a_discarded_training_of_a_search_model_is_the_headline():
+    history = History(losses=[1.0] * 8, validation={0: 0.8, 8: 0.6})
+    mrrs = SimpleNamespace(triplets=500, together=0.9, bm25=0.7)
+    conclusion = retrieval_report._conclusion(history, Conclusion(), mrrs)
+    assert (conclusion.tone, "worse from 0.800 to 0.600" in conclusion.headline) == ("bad", True)
+    assert "raise --epochs" not in conclusion.plain()
