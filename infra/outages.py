@@ -30,6 +30,10 @@ def _prefect_url() -> str | None:
     return settings.get_current_settings().api.url if settings else None
 
 
+def lost_scheduler(cause: str) -> SilversmithError:
+    return SilversmithError(f"The connection to Dask's scheduler was lost: {cause}. Start it again. {_KEPT}")
+
+
 def explain(error: BaseException) -> SilversmithError | None:
     """Return an error that names a proxy, Dask, Prefect or the model hub, if `error` came from one."""
     kinds = {kind.__name__: kind.__module__.partition(".")[0] for kind in type(error).__mro__}
@@ -40,13 +44,11 @@ def explain(error: BaseException) -> SilversmithError | None:
             f"host to NO_PROXY. {_KEPT}"
         )
     if any(kinds.get(name) == "distributed" for name in _LOST_SCHEDULER):
-        return SilversmithError(
-            f"The connection to Dask's scheduler was lost: {cause}. Start it again. {_KEPT}"
-        )
+        return lost_scheduler(cause)
     if url and (prefect := _prefect_url()) and _origin(url) == _origin(prefect):
         return SilversmithError(f"Prefect at {redact(prefect)} failed: {cause}. Check that it is up. {_KEPT}")
     if url and _origin(url) == _origin(hub := os.environ.get("HF_ENDPOINT", "https://huggingface.co")):
         status = getattr(getattr(error, "response", None), "status_code", 500)
         if status == 429 or status >= 500:
             return StorageUnavailable(f"The hub at {redact(hub)} failed: {cause}. Check the network. {_KEPT}")
-    return None
+    return explain(error.__cause__) if error.__cause__ else None

@@ -18,7 +18,7 @@ from prefect.artifacts import create_progress_artifact, update_progress_artifact
 from prefect.cache_policies import NO_CACHE
 
 from silversmith.errors import SilversmithError, StorageUnavailable
-from silversmith.infra import settings, terminal
+from silversmith.infra import outages, settings, terminal
 from silversmith.infra.engine import cluster
 from silversmith.infra.engine.cache import note_use
 from silversmith.infra.engine.cluster import GPU
@@ -185,6 +185,9 @@ class Runner(ExitStack):
             except Exception as error:
                 if not self._closed:
                     terminal.say(f"{step.name}: failed", stderr=True, style="red")
+                # A client without its scheduler fails in many ways, such as with a KeyError.
+                if self._client and self._client.status != "running" and not self._closed:
+                    raise outages.lost_scheduler("it no longer answers") from error
                 raise as_failure(error, f"The {step.name} stage") from error.__cause__
 
         self._stages[run], run.__signature__ = Stage(), step.signature  # type: ignore[attr-defined]

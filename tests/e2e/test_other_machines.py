@@ -189,3 +189,19 @@ def test_the_next_run_closes_the_runs_that_died_and_no_other(client, papers, tmp
     )
     assert list((settings.home() / "running").iterdir()) == []
     del abandoned
+
+
+def test_a_scheduler_that_is_killed_during_a_step_is_named(client, tmp_path):
+    command = [sys.executable, "-m", "silversmith.infra.engine.cluster", str(port := free_port()), "1"]
+    with (
+        subprocess.Popen(
+            command, env=os.environ | {"PYTHONPATH": os.path.dirname(light_steps.__file__)}
+        ) as cluster,
+        Client(f"tcp://127.0.0.1:{port}", timeout=60, set_as_default=False) as own,
+        Runner(str(tmp_path), lambda gpus: nullcontext(own)),
+    ):
+        own.wait_for_workers(1)
+        own._timeout = 1
+        threading.Timer(2, cluster.kill).start()
+        with pytest.raises(SilversmithError, match="Dask's scheduler was lost"):
+            light_steps.naps([20])
