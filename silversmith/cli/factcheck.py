@@ -67,7 +67,7 @@ def check(config: CheckCommand, as_json: bool) -> Result:
 
     Example: silversmith factcheck check --source article.txt --claim "It rained."
 
-    Example: silversmith factcheck check pairs.jsonl --out verdicts.jsonl --html review.html
+    Example: silversmith factcheck check pairs.jsonl --html review.html
     """
     if not config.distributed:
         report = here.check(config, as_json)

@@ -165,7 +165,7 @@ class Checking(GroupsVerdicts):
 class LocalCheck(MayDistribute, Checking):
     """The settings of the `check` command, which can also check a single claim."""
 
-    html: OutFile = setting(None, "Also write a page on which to review and label the verdicts.")
+    html: OutFile = setting(None, "Also write a page to review and label the verdicts on.")
     source: Annotated[Url | None, Reads()] = setting(None, "The file that holds one source.")
     claim: str | None = setting(None, "The claim or summary to check against the source.")
     question: str | None = setting(None, "The question that the claim answers.")

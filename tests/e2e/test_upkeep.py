@@ -108,7 +108,7 @@ def test_the_summary_is_in_the_report_and_in_the_registry(home, original):
     new, old = (registry.find_version(f"treebank/{number}").description for number in (3, former))
     assert new.startswith("It is the champion: it was promoted.\n\n**By agreement")
     assert not any(word in new for word in ("challenger", "promote treebank"))
-    assert (old.startswith("It was the champion, until version 3"), "as the champion" in old) == (True, False)
+    assert (old.startswith("It was the champion, until version 3"), "Registered" in old) == (True, False)
     connect().update_model_version("treebank", "3", "My own note")
     registry.describe("treebank", 3, "Another summary")
     assert registry.find_version("treebank/3").description == "My own note"

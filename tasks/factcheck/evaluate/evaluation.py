@@ -116,7 +116,7 @@ def _fit_and_judge(
     if tune and calibrate and any("prior" in row for row in rows):
         # Labels from a review page need not be a random sample, so their own best threshold can be far off.
         # For calibrated scores, the best one is the share of consistent claims.
-        checker.threshold = fmean(row.get("prior", row["label"]) for row in rows)
+        checker.threshold = fmean(row["prior" if "prior" in row else "label"] for row in rows)
     elif tune:
         checker.threshold = best_threshold(truth, [verdict.score for verdict in verdicts()])
     return verdicts()
