@@ -30,6 +30,11 @@ def _prefect_url() -> str | None:
     return settings.get_current_settings().api.url if settings else None
 
 
+def cause_of(error: BaseException) -> str:
+    """Return an error's text for use within a sentence, shortened and without passwords."""
+    return redact(str(error) or type(error).__name__)[:200].rstrip(".")
+
+
 def lost_scheduler(cause: str) -> SilversmithError:
     return SilversmithError(f"The connection to Dask's scheduler was lost: {cause}. Start it again. {_KEPT}")
 
@@ -37,7 +42,7 @@ def lost_scheduler(cause: str) -> SilversmithError:
 def explain(error: BaseException) -> SilversmithError | None:
     """Return an error that names a proxy, Dask, Prefect or the model hub, if `error` came from one."""
     kinds = {kind.__name__: kind.__module__.partition(".")[0] for kind in type(error).__mro__}
-    cause, url = redact(str(error) or type(error).__name__)[:200].rstrip("."), _asked_url(error)
+    cause, url = cause_of(error), _asked_url(error)
     if any("Proxy" in name for name in kinds):
         return StorageUnavailable(
             f"The proxy refused or did not answer: {cause}. Check HTTP_PROXY and HTTPS_PROXY, or add the "

@@ -87,19 +87,22 @@ def prepare() -> None:
         set_up(url)
 
 
+def _for_slack(text: str) -> str:
+    return text.translate(str.maketrans(_ESCAPES))
+
+
 def announce_champion(name: str, version: int, text: str) -> None:
     """Emit a Prefect event to say that `version` is now the default ("champion") version of a model.
 
     A Prefect automation forwards the event, with its message `text`, to SILVERSMITH_WEBHOOK.
     """
-    escaped = text.translate(str.maketrans(_ESCAPES))
-    payload = {"event": "champion", "model": name, "version": version, "text": escaped}
+    payload = {"event": "champion", "model": name, "version": version, "text": _for_slack(text)}
     emit_event(_CHAMPION_EVENT, {"prefect.resource.id": f"silversmith.model.{name}"}, payload=payload)
 
 
 def announce_rise(text: str) -> None:
     """Emit a Prefect event for SILVERSMITH_WEBHOOK, to say that more answers fail than before."""
-    payload = {"event": "rise", "run": flow_run.name, "text": text.translate(str.maketrans(_ESCAPES))}
+    payload = {"event": "rise", "run": flow_run.name, "text": _for_slack(text)}
     emit_event(_RISE_EVENT, {"prefect.resource.id": f"silversmith.monitor.{flow_run.id}"}, payload=payload)
 
 

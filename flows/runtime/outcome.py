@@ -56,7 +56,7 @@ class Outcome:
         return bool(self.model and self.model.is_new_or_judged and self.model.is_champion)
 
 
-def _log_figures(report: Report, stages: list[dict[str, Any]]) -> None:
+def _log_figures(report: Report, stage_tables: list[Table]) -> None:
     """Log the report's metrics and training curves to MLflow, and the steps' counts as a table.
 
     MLflow draws a chart for each metric, so the bounds of intervals are only in the file `metrics.json`.
@@ -69,8 +69,7 @@ def _log_figures(report: Report, stages: list[dict[str, Any]]) -> None:
     bounds = {f"{name}_{end}" for name in report.metrics for end in ("low", "high")}
     run.log_metrics({name: value for name, value in report.metrics.items() if name not in bounds})
     run.log_report(json.dumps(report.metrics, indent=1), "metrics.json")
-    if stages:
-        table = stage_table(stages)
+    for table in stage_tables:
         run.log_table(
             dict(zip(table.columns, map(list, zip(*table.rows, strict=True)), strict=True)), "stages.json"
         )
@@ -115,15 +114,15 @@ def finish(report: Report, model: Registration | None = None) -> Outcome:
     MLflow gets the HTML report and the metrics, Prefect gets the tables, and both get the summary.
     """
     run, stages = RUN.get(), [stage.summary() for stage in RUNNER.get().stages]
-    _log_figures(report, stages)
+    stage_tables = [stage_table(stages)] if stages else []
+    _log_figures(report, stage_tables)
     conclusion = _with_model(report.conclusion, model) if model else report.conclusion
     if markdown := conclusion.markdown():
-        link = f"\n\n[The whole report]({run.url}/artifacts/report.html)" if run.url else ""
+        link = f"\n\n[The whole report]({url}/artifacts/report.html)" if (url := run.url) else ""
         tell_prefect(create_markdown_artifact, markdown + link, f"{run.pipeline}-summary", report.title)
         run.describe(markdown)
     if model and model.is_new_or_judged:
         registry.describe(model.name, model.version, markdown)
-    stage_tables = [stage_table(stages)] if stages else []
     tables = [*stage_tables, *report.tables]
     for table in tables:
         rows = [dict(zip(table.columns, row, strict=True)) for row in table.rows]

@@ -31,7 +31,6 @@ from silversmith.infra.engine.shuffle import Shuffle, disk_fault
 from silversmith.infra.engine.steps import RUNNER, Jobs, Step, job_keys
 from silversmith.infra.engine.workers import WorkerWatch, cluster_device, local_device
 from silversmith.infra.settings import WORKER_WAIT
-from silversmith.infra.urls import redact
 from silversmith.network_cache import release_networks
 
 RETRY_SECONDS = [2.0, 10.0]
@@ -56,7 +55,7 @@ def tell_prefect(report: Callable[..., Any], *arguments: Any, **named: Any) -> A
         return report(*arguments, **named)
     except (httpx.HTTPError, RuntimeError) as error:
         _silent_until = time.monotonic() + _SILENT_SECONDS
-        cause = redact(str(error) or type(error).__name__)[:200].rstrip(".")
+        cause = outages.cause_of(error)
         terminal.warn_once(f"Prefect does not answer: {cause}. The run goes on, and MLflow gets its report.")
         return None
 

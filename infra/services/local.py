@@ -55,17 +55,11 @@ def _check_free(ports: Ports) -> None:
             f"{chosen[0]} names a service of your own, which would be used in place of ours. Unset it."
         )
     for name, port in vars(ports).items():
-        is_taken = 0 < port < 65536 and _is_listening(port) and _SERVERS[name] not in _still_running()
+        is_taken = 0 < port < 65536 and _is_listening(port) and not states().get(_SERVERS[name])
         if not 0 < port < 65536 or is_taken or list(vars(ports).values()).count(port) > 1:
             raise SilversmithError(
                 f"Port {port} is in use, or is no port. Choose another with --{name}-port."
             )
-
-
-def _still_running() -> dict[str, Any]:
-    return {
-        name: each for name, each in settings.started_services().items() if processes.running(each["process"])
-    }
 
 
 class _Starter:
@@ -106,7 +100,7 @@ class _Starter:
 
         `silversmith down` can then stop the service even if the rest of `silversmith up` fails.
         """
-        if name in _still_running():
+        if states().get(name):
             return
         self.services[name] = {
             "process": processes.identity(self._spawn(name, command).pid),
@@ -171,7 +165,7 @@ def _start_all(ports: Ports, workers: int | None) -> None:
     starter.run("refresh", ["silversmith.flows.runtime.deployments"])
     starter.wait("mlflow", lambda: _is_listening(ports.mlflow))
     starter.wait("dask-scheduler", lambda: _is_listening(ports.dask))
-    starter.run("orphans", [_ORPHANS, *["--no-worker"] * ("prefect-worker" not in _still_running())])
+    starter.run("orphans", [_ORPHANS, *["--no-worker"] * (not states().get("prefect-worker"))])
     starter.start(
         "prefect-worker",
         ["prefect", "worker", "start", "--pool", POOL, "--limit", 1, "--install-policy", "never"],

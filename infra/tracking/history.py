@@ -7,8 +7,7 @@ from mlflow.entities import ViewType
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
 from silversmith.infra.tracking.registry import all_pages, pipeline_models
-from silversmith.infra.tracking.runs import connect
-from silversmith.pipelines import PIPELINES
+from silversmith.infra.tracking.runs import connect, pipeline_experiments
 
 
 def all_versions() -> list[Any]:
@@ -58,10 +57,7 @@ def old_versions(versions: list[Any], moment: float, keep: int) -> list[Any]:
 
 def old_runs(moment: float) -> list[Any]:
     """Return the pipelines' MLflow runs that started before the timestamp `moment` and have ended."""
-    client = connect()
-    experiments = [
-        experiment.experiment_id for experiment in map(client.get_experiment_by_name, PIPELINES) if experiment
-    ]
+    experiments = pipeline_experiments(client := connect())
     before = f"attributes.start_time < {int(1000 * moment)} and attributes.status != 'RUNNING'"
     options = {"experiment_ids": experiments, "filter_string": before, "run_view_type": ViewType.ACTIVE_ONLY}
     runs = all_pages(client.search_runs, **options) if experiments else ()

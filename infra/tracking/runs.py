@@ -155,10 +155,14 @@ def _record_failure(run: Run, error: BaseException) -> None:
         error.args = (f"{error}\nThis is a fault in the code. Its traceback is in {location}",)
 
 
+def pipeline_experiments(client: MlflowClient) -> list[str]:
+    """Return the ids of the experiments of the pipelines that have run."""
+    return [found.experiment_id for found in map(client.get_experiment_by_name, PIPELINES) if found]
+
+
 def close_killed(flow_run_id: str) -> None:
     """Mark the MLflow run of a Prefect flow run as killed, if it is still running."""
-    client = connect()
-    experiments = [each.experiment_id for each in map(client.get_experiment_by_name, PIPELINES) if each]
+    experiments = pipeline_experiments(client := connect())
     running = f"attributes.status = 'RUNNING' and tags.`prefect.flow_run_id` = '{flow_run_id}'"
     for run in client.search_runs(experiments, running) if experiments else ():
         client.set_terminated(run.info.run_id, "KILLED")

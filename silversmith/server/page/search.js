@@ -1,6 +1,6 @@
 // The Search tab. A filter or a concept applies from the first search that accepts it until the user removes it.
 
-import { chip, element, entry, highlighted } from "./elements.js";
+import { chip, counted, element, entry, highlighted } from "./elements.js";
 import { addressOf, flattened, linked, wholeRecord } from "./record.js";
 
 const MOST_CHIPS = 8, MOST_LINKS = 3, LONGEST_FILTER = 60, PAGE = 10, MOST_HITS = 1000;
@@ -71,7 +71,7 @@ function hitCard(hit, rank, send) {
 function summary({ hits, total }, { text, like }) {
   const query = like ? `documents like ${titles.get(like) ?? like}` : `“${text}”`;
   if (!hits.length) return `No document matches ${query}`;
-  const count = hits.length < total ? `The best ${hits.length} of ${total.toLocaleString("en")} hits` : `${total} hit${total === 1 ? "" : "s"}`;
+  const count = hits.length < total ? `The best ${hits.length} of ${total.toLocaleString("en")} hits` : counted(total, "hit");
   const caution = hits.every((hit) => hit.is_weak) ? "Nothing matches well. These are only the nearest documents. " : "";
   return `${caution}${count} for ${query}`;
 }

@@ -34,7 +34,7 @@ def repeated_errors(tally: Tally) -> dict[str, int]:
 
 def _in_metric_name(text: str) -> str:
     """Keep to the characters that MLflow allows. A text that has to change gets a hash, to stay distinct."""
-    plain = re.sub(r"[^\w-]|\.", "_", text[:60], flags=re.A)
+    plain = re.sub(r"[^\w-]", "_", text[:60], flags=re.A)
     return (
         text
         if re.fullmatch(r"[\w-]{1,30}(?:[. ][\w-]{1,14}){0,4}", text, re.A)
