@@ -1,9 +1,10 @@
 PYTHON ?= python3
-BIN := .venv/bin
+VENV ?= .venv
+BIN := $(VENV)/bin
 
 .PHONY: install demo test test-unit lint
 
-install: .venv/installed
+install: $(VENV)/installed
 
 demo: install
 	$(BIN)/silversmith demo
@@ -24,8 +25,8 @@ prefect.yaml: silversmith/pipelines.py infra/deploy/schedules.py install
 	$(BIN)/python -m silversmith.infra.deploy.schedules > $@
 
 # An old pip takes very long to reconcile s3fs with boto3.
-.venv/installed: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
+$(VENV)/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --upgrade pip
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@

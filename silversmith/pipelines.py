@@ -35,7 +35,7 @@ class Pipeline:
     built_in: str | None = None
 
 
-# `silversmith demo` registers its models under this prefix, as in "demo-factcheck", so that a toy model never
+# `silversmith demo` registers its models under this prefix, as in "demo-treebank", so that a toy model never
 # becomes the one that commands use by default.
 DEMO_PREFIX = "demo-"
 

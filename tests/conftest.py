@@ -34,6 +34,7 @@ def pytest_configure(config):
             del os.environ[name]
     os.environ.update(
         SILVERSMITH_HOME=str(home),
+        PREFECT_PROFILE="ephemeral",
         PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL="CRITICAL",
         AWS_EC2_METADATA_DISABLED="true",
         AWS_ACCESS_KEY_ID="test",

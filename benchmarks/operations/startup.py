@@ -1,6 +1,6 @@
-"""Measure the start-up cost of small flows, the demo's time, and the accuracy of the demo's checker.
+"""Measure the start-up cost of small flows, and the demo's time.
 
-python -m benchmarks.operations.startup DATA [flows] [demo] [--beside CHECKOUT]
+python -m benchmarks.operations.startup [flows] [demo] [--beside CHECKOUT]
 
 CPU-seconds are the whole machine's, since a flow's server and workers are other processes.
 """
@@ -10,15 +10,12 @@ import os
 import subprocess
 import sys
 import tempfile
-from importlib import import_module
 from pathlib import Path
 from statistics import median
 
 import psutil
 
-import silversmith
 from benchmarks.harness import from_tests, show, timed
-from silversmith.tasks.factcheck.data.pairs import read_labelled
 
 samples, trees = map(from_tests, ("samples", "trees"))
 HERE = Path(__file__).parents[2]
@@ -79,30 +76,13 @@ def flows(arguments, scratch):
 def demo(arguments, scratch):
     seconds, _ = cost(["demo"], HERE, scratch / "demo")
     print(f"demo, from an empty home: {seconds:.0f} s", flush=True)
-    os.environ["SILVERSMITH_HOME"] = str(scratch / "demo")
-    file = arguments.data / "factcheck" / f"ragtruth_{arguments.split}.jsonl.gz"
-    labelled = read_labelled(str(file), by="task")
-    rows = [row for row in labelled.rows if row["group"] == "summary"]
-    checker, demos = silversmith.load("demo-factcheck"), import_module("silversmith.cli.demos.factcheck")
-    for claim in demos.CLAIMS:
-        print(f"{(verdict := checker.check(demos.SOURCE, claim)).label} at {verdict.score:.2f}: {claim}")
-    verdicts = checker.check_many(rows)
-    for truth, kind in ((True, "faithful"), (False, "unfaithful")):
-        passed = [
-            verdict.label == "CORRECT"
-            for row, verdict in zip(rows, verdicts, strict=True)
-            if row["label"] == truth
-        ]
-        print(f"Its checker passes {sum(passed)} of {len(passed)} {kind} summaries.")
 
 
 if __name__ == "__main__":
     parts = {"flows": flows, "demo": demo}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--beside", type=Path, default=HERE)
-    parser.add_argument("--split", default="test")
     given = parser.parse_intermixed_args()
     with tempfile.TemporaryDirectory() as folder:
         for part in given.parts:

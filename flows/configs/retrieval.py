@@ -148,10 +148,10 @@ class TrainConfig(CasperTraining, Pretraining, Triplets, EncoderShape, Vocabular
     name: str = model_name("retrieval")
     size: int | None = by_profile(500, 20_000, None, "Sample this many papers.", ge=1)
     vocabulary: Annotated[Url | None, Reads()] = setting(
-        None, "The --out of `vocab`, or a list of phrases, in place of choosing them."
+        None, "The output of `vocab`, or a list of phrases, in place of choosing them."
     )
     triplets: Annotated[Url | None, _FOR_WORKERS] = setting(
-        None, "The --out of `mine`, or rows of query, positive and negative."
+        None, "The output of `mine`, or rows of query, positive and negative."
     )
     per_source: Annotated[int, MINING_ONLY] = by_method(
         "head", {"blend table": _PER_SOURCE, "matcher mlm": (8000, 8000, _PER_SOURCE)}, _MOST_TRIPLETS, ge=1

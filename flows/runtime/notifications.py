@@ -13,6 +13,7 @@ from prefect.runtime import flow_run
 
 from silversmith.errors import LOG
 from silversmith.flows.runtime import migrations
+from silversmith.flows.runtime.prefect_server import is_temporary
 from silversmith.infra import settings
 from silversmith.pipelines import PIPELINES
 
@@ -81,7 +82,7 @@ def prepare() -> None:
     automations are paused. On a long-running server, they stay active, because other users may rely on the
     notifications.
     """
-    if not settings.prefect_api_url():
+    if is_temporary():
         sync_with_webhook_setting()
     elif url := settings.webhook():
         set_up(url)
@@ -112,7 +113,7 @@ def await_delivery(since: datetime) -> None:
     Only a temporary Prefect server needs this. It stops when the command ends, so an unsent notification
     would be lost.
     """
-    if settings.webhook() and not settings.prefect_api_url():
+    if settings.webhook() and is_temporary():
         await_webhook(since)
 
 

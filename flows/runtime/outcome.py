@@ -83,9 +83,7 @@ def _with_model(conclusion: Conclusion, model: Registration) -> Conclusion:
     run = RUN.get()
     warnings = list(conclusion.warnings)
     if run.config.get("profile") == "quick":
-        warnings.append(
-            "The quick profile is for a look at the pipeline. Leave --profile out for a real model."
-        )
+        warnings.append("The quick profile is for a look at the pipeline. For a real model, use standard.")
     trial = shell_command(run.pipeline, *PIPELINES[run.pipeline].trial.split(), "--model", model.reference)
     commands = [("To try it", trial)]
     if not model.is_champion:

@@ -3,36 +3,68 @@
 This is what makes `train(config, seed=1)` and `prefect deployment run ... -p seed=1` work.
 """
 
+import re
+from collections.abc import Collection
 from inspect import Parameter, Signature
-from typing import Annotated, Any
+from typing import Annotated, Any, get_type_hints
 
 from prefect import Flow
-from pydantic import Field, ValidationError
+from prefect.exceptions import ParameterTypeError
+from pydantic import Field, GetPydanticSchema, ValidationError, WithJsonSchema
 
 from silversmith.errors import SilversmithError
+from silversmith.infra.services import preflight
 from silversmith.infra.urls import redact
-from silversmith.tasks.common.settings import Settings
+from silversmith.tasks.common.settings import Settings, as_typed
+
+_CONFIG = "The deployment's own settings, as JSON. Each field below overrides it, unless it is left empty."
+# A flag, or a command between backticks, whose flags are meant as flags.
+_FLAG = re.compile(r"`[^`]*`|(?<![\w/-])--([a-z][a-z0-9-]*)")
+
+
+def without_flags(text: str, settings: Collection[str]) -> str:
+    """Reword a text for Prefect's UI: `--text-field` becomes `text_field`, and `--no-heads` `heads false`."""
+
+    def as_parameter(match: re.Match[str]) -> str:
+        name = (match[1] or "").replace("-", "_")
+        if name in settings:
+            return name
+        return f"{name[3:]} false" if name.startswith("no_") and name[3:] in settings else match[0]
+
+    return _FLAG.sub(as_parameter, text)
+
+
+def _as_json_box(schema: Any, handler: Any) -> dict[str, Any]:
+    """Put the config's JSON schema under `then`, where the server enforces it but the UI draws no fields."""
+    return {"type": "object", "if": True, "then": handler(schema)}
+
+
+def _override(name: str, kind: type[Settings], schema: dict[str, Any]) -> Parameter:
+    """Return the optional parameter for a setting, given that setting's JSON schema.
+
+    The setting's limits are only in the parameter's JSON schema, by which Prefect's server refuses a run. In
+    Python, the whole config is validated again after any override.
+    """
+    description = without_flags(schema.get("description", ""), kind.model_fields)
+    if schema.get("default") not in (None, [], ""):
+        description += f" ({as_typed(schema['default'])})"
+    limits = {key: value for key, value in schema.items() if key not in ("default", "description", "title")}
+    choices = [choice for choice in limits.get("anyOf", [limits]) if choice != {"type": "null"}]
+    annotation = Annotated[
+        kind.model_fields[name].annotation | None,  # type: ignore[operator,valid-type]
+        WithJsonSchema({"anyOf": [*choices, {"type": "null"}]}),
+        Field(description=description),
+    ]
+    return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
 
 
 def signature_for(kind: type[Settings]) -> Signature:
-    """Build the signature of a flow whose config class is `kind`. It looks like `(config, *, seed=None)`.
-
-    Each field of the config becomes an optional keyword parameter of the same type. Constraints such as
-    minimum values are not copied, because the whole config is validated again after any override.
-    """
-    settings = [
-        Parameter(
-            name,
-            Parameter.KEYWORD_ONLY,
-            default=None,
-            annotation=Annotated[
-                field.annotation | None,  # type: ignore[operator]
-                Field(description=f"Overrides the config's {name}."),
-            ],
-        )
-        for name, field in kind.model_fields.items()
-    ]
-    return Signature([Parameter("config", Parameter.POSITIONAL_OR_KEYWORD, annotation=kind), *settings])
+    """Build the signature of a flow whose config class is `kind`. It looks like `(config, *, seed=None)`."""
+    config = Annotated[kind, GetPydanticSchema(None, _as_json_box), Field(description=_CONFIG)]  # type: ignore[valid-type]
+    settings = (
+        _override(name, kind, field) for name, field in kind.model_json_schema()["properties"].items()
+    )
+    return Signature([Parameter("config", Parameter.POSITIONAL_OR_KEYWORD, annotation=config), *settings])
 
 
 def overridden(config: Any, **overrides: Any) -> Any:
@@ -48,7 +80,8 @@ def overridden(config: Any, **overrides: Any) -> Any:
     except ValidationError as error:
         problem = error.errors()[0]
         names = ", ".join(map(str, problem["loc"][:1] or given))
-        raise SilversmithError(f"Cannot override {names}: {problem['msg']}.") from None
+        cause = without_flags(problem["msg"].removeprefix("Value error, "), type(config).model_fields)
+        raise SilversmithError(f"Cannot override {names}: {cause}.") from None
 
 
 def _without_credentials(value: Any) -> Any:
@@ -58,11 +91,19 @@ def _without_credentials(value: Any) -> Any:
 
 
 class OverridableFlow(Flow[..., Any]):
-    """A Prefect flow that omits None values and credentials when Prefect records a run's parameters.
+    """A Prefect flow that has an optional parameter for each field of its config."""
 
-    Each field of the flow's config is also an optional parameter of the flow. Most of these are None in any
-    one run, and would clutter Prefect's UI.
-    """
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        # Prefect opens its database as the flow is called, before any code of the flow runs.
+        preflight.check()
+        return super().__call__(*arguments, **named)
+
+    def validate_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
+        try:
+            return super().validate_parameters(parameters)
+        except ParameterTypeError as error:
+            settings = get_type_hints(self.fn)["config"].model_fields
+            raise ParameterTypeError(without_flags(str(error), settings)) from None
 
     def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
         """Return a run's parameters for Prefect to store, omitting None values and any passwords in URLs."""

@@ -15,8 +15,18 @@ import threading
 from importlib import import_module
 
 from silversmith.infra import settings
+from silversmith.infra.services import preflight
 
+_PROCESS = "temporary Prefect server"
 _SHARED_WITH_MLFLOW = ("fastapi", "sqlalchemy.orm", "sqlalchemy.dialects.postgresql", "alembic.command")
+
+
+def is_temporary() -> bool:
+    """Return whether Prefect's server ends with this process, as opposed to one that others may share."""
+    from prefect.settings import get_current_settings
+
+    is_forked = any(child.name == _PROCESS for child in multiprocessing.active_children())
+    return is_forked or not get_current_settings().api.url
 
 
 def _end_with_the_command() -> None:
@@ -46,15 +56,14 @@ def fork_server() -> None:
     Linux and before Prefect has started threads. In other cases this does nothing, and Prefect starts its own
     server.
     """
+    preflight.check()
     if settings.prefect_api_url() or sys.platform != "linux" or "prefect" in sys.modules:
         return
     import_module("prefect.flow_engine")
     from prefect.context import refresh_global_settings_context
     from prefect.settings import get_current_settings
 
-    if (
-        get_current_settings().api.url
-    ):  # The user's own Prefect profile or config file already names a server.
+    if get_current_settings().api.url:  # A prefect.toml or .env file names a server.
         return
     for module in _SHARED_WITH_MLFLOW:
         import_module(module)
@@ -75,4 +84,6 @@ def fork_server() -> None:
         # would mistake this temporary server for a long-running one that the user had configured.
         with settings.environment(**variables):
             refresh_global_settings_context()
-            multiprocessing.get_context("fork").Process(target=_serve, args=[listener], daemon=True).start()
+            multiprocessing.get_context("fork").Process(
+                None, _serve, _PROCESS, [listener], daemon=True
+            ).start()

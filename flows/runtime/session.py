@@ -8,7 +8,7 @@ import os
 import re
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from functools import partial, wraps
 from typing import Any, TypeVar, get_type_hints
@@ -16,13 +16,15 @@ from typing import Any, TypeVar, get_type_hints
 from filelock import FileLock, Timeout
 from prefect import get_run_logger
 from prefect.artifacts import create_link_artifact
+from prefect.context import FlowRunContext
 from prefect.runtime import deployment, flow_run
 from prefect.settings import get_current_settings
 
-from silversmith.errors import forward_warnings
+from silversmith.errors import SilversmithError, forward_warnings
 from silversmith.flows.runtime import notifications, orphans
 from silversmith.flows.runtime.outcome import Outcome
-from silversmith.flows.runtime.overrides import OverridableFlow, overridden, signature_for
+from silversmith.flows.runtime.overrides import OverridableFlow, overridden, signature_for, without_flags
+from silversmith.flows.runtime.prefect_server import is_temporary
 from silversmith.infra import settings, storage, terminal
 from silversmith.infra.engine import Device, cluster
 from silversmith.infra.engine.jobs import set_context
@@ -121,7 +123,7 @@ def _run(pipeline: str, function: Callable[[Config], Outcome], config: Config) -
         terminal.say(message, stderr=True)
         return Outcome("", "", {}, [])
     tags = {"prefect.flow_run_id": str(flow_run.id)}
-    if settings.prefect_api_url():
+    if not is_temporary():
         tags["mlflow.note.content"] = f"[This run in Prefect]({redact(str(flow_run.ui_url))})"
     elif not get_current_settings().api.url:
         guard_embedded_server()
@@ -167,34 +169,54 @@ def send_notices(flow: Any, run: Any, state: Any) -> None:
         notifications.await_delivery(run.start_time or run.created)
 
 
+def _run_name(flow_name: str) -> str:
+    """Name the current run after its first input, unless a person started it from a deployment."""
+    run = FlowRunContext.get().flow_run  # type: ignore[union-attr]
+    if run and run.deployment_id and not run.auto_scheduled:
+        return run.name
+    inputs = []
+    with suppress(SilversmithError):  # The run itself reports a wrong override.
+        inputs = _main_inputs(overridden(**flow_run.parameters))
+    shown = re.sub(r"[^\w. -]", "_", name_of(next(iter(inputs), "an index").rstrip("/")))
+    return f"{flow_name} on {shown}, {time.strftime('%Y-%m-%d %H:%M')}"
+
+
+@contextmanager
+def _worded_for_the_form(config: FlowConfig) -> Iterator[None]:
+    """In a deployment's run, make an error name the flow's parameters in place of the command's flags."""
+    try:
+        yield
+    except SilversmithError as error:
+        if is_deployed():
+            error.args = (without_flags(str(error), type(config).model_fields),)
+        raise
+
+
 def pipeline_flow(pipeline: str) -> Callable[[Callable[[Config], Outcome]], Callable[[Config], Outcome]]:
     """Return a decorator that turns a function `f(config) -> Outcome` into a Prefect flow.
 
-    The flow gets a name such as "factcheck-train", from the pipeline and the function. Each run is named
-    after its first input file. A caller can override any field of the config by keyword, as in
-    `train(config, seed=1)`.
+    The flow gets a name such as "factcheck-train", from the pipeline and the function. A caller can override
+    any field of the config by keyword, as in `train(config, seed=1)`.
     """
 
     def decorate(function: Callable[[Config], Outcome]) -> Any:
         name = f"{pipeline}-{function.__name__}"
-
-        def run_name() -> str:
-            first = next(iter(_main_inputs(overridden(**flow_run.parameters))), "an index")
-            shown = re.sub(r"[^\w. -]", "_", name_of(first.rstrip("/")))
-            return f"{name} on {shown}, {time.strftime('%Y-%m-%d %H:%M')}"
 
         @wraps(function)
         def run(config: Config, **overrides: Any) -> Outcome:
             run_markers.add(str(flow_run.id))
             settings.webhook()  # An invalid SILVERSMITH_WEBHOOK is refused, even if Prefect is away.
             tell_prefect(_prepare_prefect)
-            outcome = _run(pipeline, function, overridden(config, **overrides))
+            with _worded_for_the_form(config):
+                outcome = _run(pipeline, function, overridden(config, **overrides))
             run_markers.note_done(str(flow_run.id))
             return outcome
 
         run.__signature__ = signature_for(get_type_hints(function)["config"])  # type: ignore[attr-defined]
         hooks: Any = {hook: [unmark, send_notices] for hook in ("on_completion", "on_failure", "on_crashed")}
-        return OverridableFlow(run, name, flow_run_name=run_name, persist_result=False, **hooks)
+        return OverridableFlow(
+            run, name, flow_run_name=partial(_run_name, name), persist_result=False, **hooks
+        )
 
     return decorate
 

@@ -20,7 +20,7 @@ from filelock import FileLock
 from silversmith.errors import LOG, SilversmithError
 from silversmith.infra import settings, storage
 from silversmith.infra.deploy.schedules import POOL, project_file
-from silversmith.infra.services import processes, run_markers
+from silversmith.infra.services import preflight, processes, run_markers
 from silversmith.infra.services.migrations import deployed_names
 from silversmith.infra.tracking.artifacts import artifact_root
 from silversmith.pipelines import DEPLOYMENTS
@@ -198,6 +198,7 @@ def up(ports: Ports, workers: int | None) -> bool:
             ports = Ports(*(urlsplit(address).port or 0 for address in addresses))
         else:
             _end_all()
+        preflight.check_home()
         _check_free(ports)
         try:
             _start_all(ports, workers)

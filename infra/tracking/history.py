@@ -6,6 +6,7 @@ from typing import Any
 from mlflow.entities import ViewType
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
+from silversmith.infra import storage
 from silversmith.infra.tracking.registry import all_pages, pipeline_models
 from silversmith.infra.tracking.runs import connect, pipeline_experiments
 
@@ -75,6 +76,14 @@ def size_of(uri: str, excluding: str = "") -> int:
     return size_under(None)
 
 
+def _delete_artifacts(uri: str) -> None:
+    # MLflow cannot delete from Azure Data Lake or FTP, and fsspec can.
+    if uri.startswith(("abfss://", "ftp://")):
+        storage.remove_folder(uri)
+    else:
+        get_artifact_repository(uri).delete_artifacts()
+
+
 def delete_version(version: Any) -> None:
     """Delete an MLflow model version and its files, unless it now has an alias.
 
@@ -83,12 +92,12 @@ def delete_version(version: Any) -> None:
     client, number = connect(), str(version.version)
     if not client.get_model_version(version.name, number).aliases:
         client.delete_model_version(version.name, number)
-        get_artifact_repository(version.source).delete_artifacts()
+        _delete_artifacts(version.source)
 
 
 def delete_run(run: Any) -> None:
     """Delete an MLflow run and its artifacts, unless a registered model version was made by that run."""
     client = connect()
     if not client.search_model_versions(f"run_id = '{run.info.run_id}'"):
-        get_artifact_repository(run.info.artifact_uri).delete_artifacts()
+        _delete_artifacts(run.info.artifact_uri)
         client.delete_run(run.info.run_id)

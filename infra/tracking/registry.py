@@ -77,7 +77,7 @@ def _registered(client: MlflowClient, name: str) -> Any:
 
 
 def _versions(client: MlflowClient, name: str) -> list[Any]:
-    found = client.search_model_versions(f'name = "{name}"')
+    found = all_pages(client.search_model_versions, filter_string=f'name = "{name}"')
     return sorted(found, key=lambda version: -int(version.version))
 
 
@@ -133,7 +133,8 @@ def is_registered(name: str) -> bool:
 
 def pipeline_models() -> list[Any]:
     """Return the registered models that a pipeline made. The registry may hold other people's models too."""
-    return [model for model in all_pages(connect().search_registered_models) if "pipeline" in model.tags]
+    tagged = all_pages(connect().search_registered_models, filter_string="tags.pipeline LIKE '%'")
+    return [model for model in tagged if model.tags["pipeline"] in PIPELINES]
 
 
 def names_with_champions() -> dict[str, str]:
@@ -236,7 +237,7 @@ def find_version(reference: str) -> Any:
     name, _, choice = wanted.replace("@", "/").partition("/")
     model = _registered(client, name) if name else None
     if model is None:
-        known = ", ".join(other.name for other in client.search_registered_models())
+        known = ", ".join(other.name for other in pipeline_models())
         raise SilversmithError(
             f"There is no registered model or exported folder {reference!r}. "
             + (f"The registered models are: {known}." if known else "Nothing has been trained here yet.")
@@ -255,7 +256,7 @@ def find_version(reference: str) -> Any:
 def bundle_of(version: Any) -> Path:
     """Return a local folder with the files of an MLflow model version. Remote files are downloaded once."""
     source = f"{version.source}/artifacts/{_BUNDLE}"
-    if not is_remote(source) and not source.startswith(("mlflow-artifacts:", "dbfs:", "runs:", "models:")):
+    if not is_remote(source) and not source.startswith(("mlflow-artifacts:", "runs:", "models:")):
         return Path(absolute(source))
     name = f"{version.run_id}-{version.version}"
     try:

@@ -52,6 +52,15 @@ def _open_embedded(uri: str, storage_root: str) -> None:
     relocate_artifacts(settings.embedded_database())
 
 
+def _refuse_databricks() -> None:
+    for variable in ("MLFLOW_TRACKING_URI", "MLFLOW_REGISTRY_URI"):
+        if os.environ.get(variable, "").startswith(("databricks", "uc:")):
+            raise SilversmithError(
+                f"{variable} names Databricks or Unity Catalog, whose experiments and models need names that "
+                "Silversmith does not give. Unset it, or set it to an open-source MLflow server."
+            )
+
+
 def connect() -> MlflowClient:
     """Return a client of the configured MLflow store, and point MLflow's module-level functions at it too."""
     logging.getLogger("mlflow").setLevel(logging.ERROR)
@@ -59,6 +68,7 @@ def connect() -> MlflowClient:
     os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "4")
     settings.bypass_proxy_for_loopback()
+    _refuse_databricks()
     uri, chosen = settings.tracking_uri(), os.environ.get("MLFLOW_TRACKING_URI")
     mlflow.set_tracking_uri(uri)
     if not chosen:
@@ -83,7 +93,7 @@ def uses_tracking_server() -> bool:
     A server decides for itself where artifacts are stored. With a database, Silversmith has to choose the
     location, or MLflow would put the artifacts in the working folder.
     """
-    return os.environ.get("MLFLOW_TRACKING_URI", "").startswith(("http", "databricks"))
+    return os.environ.get("MLFLOW_TRACKING_URI", "").startswith("http")
 
 
 def _experiment(client: MlflowClient, name: str) -> str:

@@ -1,5 +1,6 @@
 """Dynamic int8 quantization of linear layers for inference on a CPU, shared by all pipelines."""
 
+import platform
 import warnings
 from copy import deepcopy
 from typing import Any
@@ -14,7 +15,8 @@ _INPUT_STEPS, _WEIGHT_STEPS = 63, 127
 
 def has_int8(device: torch.device) -> bool:
     """Tell whether `Int8Linear` can run on the device. It needs FBGEMM's kernels, which x86 CPUs have."""
-    return device.type == "cpu" and "fbgemm" in torch.backends.quantized.supported_engines
+    is_x86 = platform.machine() == "x86_64"
+    return device.type == "cpu" and is_x86 and "fbgemm" in torch.backends.quantized.supported_engines
 
 
 class Int8Linear(nn.Module):

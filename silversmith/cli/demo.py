@@ -13,7 +13,7 @@ _Name: TypeAlias = Literal[tuple(PIPELINES)]  # type: ignore[valid-type]
 
 
 def demo(*pipelines: Annotated[_Name, Parameter(help="The pipelines to show. The default is all.")]) -> None:
-    """Train quick models on sample data, and show what they do.
+    """Show each tool at work on sample data.
 
     Example: silversmith demo factcheck
     """
@@ -30,6 +30,6 @@ def demo(*pipelines: Annotated[_Name, Parameter(help="The pipelines to show. The
         console(False).rule(name)
         show(*result)
     console(False).rule()
-    say(f"These are quick models, for show. No command uses one unless you give --model {DEMO_PREFIX}NAME.")
+    say(f"The trained models are quick ones, used only where you give --model {DEMO_PREFIX}NAME.")
     say("`silversmith serve` gives them an HTTP API, and a page to try them on your own texts.")
     say("`silversmith up` starts the Prefect and MLflow UIs, which have these runs and models.")

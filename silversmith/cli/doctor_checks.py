@@ -4,7 +4,7 @@ import platform
 import shutil
 import uuid
 from collections.abc import Callable, Iterator
-from importlib import metadata
+from importlib import import_module, metadata
 from typing import Any
 
 import httpx
@@ -14,7 +14,7 @@ from silversmith.infra import settings, storage
 from silversmith.infra.engine import cluster
 from silversmith.infra.engine.workers import explain_unusable_gpu
 from silversmith.infra.gpus import count_gpus, gpu_fault
-from silversmith.infra.services import local, run_markers
+from silversmith.infra.services import local, preflight, run_markers
 from silversmith.infra.terminal import counted
 from silversmith.infra.tracking import registry, runs
 from silversmith.infra.tracking.artifacts import artifact_root
@@ -61,14 +61,23 @@ def _services() -> str:
 
 
 def _prefect() -> str:
-    if not (url := settings.prefect_api_url()):
+    preflight.check()
+    # Only Prefect itself knows of a server in its config files, and of that server's key or password.
+    import_module("silversmith.flows")
+    from prefect import get_client
+    from prefect.settings import PREFECT_API_URL, PREFECT_CLIENT_MAX_RETRIES, temporary_settings
+
+    if not (url := settings.prefect_api_url() or PREFECT_API_URL.value()):
         return "embedded"
-    settings.bypass_proxy_for_loopback()
     try:
-        httpx.get(f"{url.rstrip('/')}/health", timeout=10).raise_for_status()
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        with (
+            temporary_settings({PREFECT_API_URL: url, PREFECT_CLIENT_MAX_RETRIES: 0}),
+            get_client({"timeout": 10}, sync_client=True) as client,
+        ):
+            client.read_flows(limit=1)
+    except (httpx.HTTPError, httpx.InvalidURL, RuntimeError, ValueError) as error:
         raise SilversmithError(
-            f"No Prefect API answers at {redact(url)}. Start it, end the URL in /api, "
+            f"No Prefect API answers at {redact(url)}. Start it, end the URL in /api, check PREFECT_API_KEY, "
             "or unset PREFECT_API_URL."
         ) from error
     return redact(url)

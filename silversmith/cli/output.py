@@ -5,7 +5,6 @@ from dataclasses import asdict
 from pkgutil import resolve_name
 from typing import Any, get_type_hints
 
-from silversmith.infra import settings
 from silversmith.infra.terminal import say
 from silversmith.infra.urls import redact
 from silversmith.tasks.common.settings import Settings
@@ -32,7 +31,6 @@ def print_result(result: Result, as_json: bool) -> None:
 def start_runtime() -> None:
     """Tell the user that a flow is starting, and fork a temporary Prefect server if one is needed."""
     say("Starting the flow …", stderr=True)
-    settings.webhook()  # Refuse an invalid SILVERSMITH_WEBHOOK before anything starts.
     from silversmith.flows.runtime.prefect_server import fork_server
 
     fork_server()

@@ -2,9 +2,11 @@
 
 import http.client
 import os
+import shutil
 import subprocess
 import sys
 import threading
+import time
 from contextlib import contextmanager, nullcontext
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, unquote, urlsplit
@@ -17,6 +19,9 @@ from distributed.comm import CommClosedError
 from prefect import get_client
 from prefect.settings import PREFECT_API_URL, temporary_settings
 from prefect.states import Running
+from pyftpdlib.authorizers import DummyAuthorizer
+from pyftpdlib.handlers import FTPHandler
+from pyftpdlib.servers import ThreadedFTPServer
 
 import light_steps
 import samples
@@ -25,12 +30,14 @@ from silversmith import SilversmithError
 from silversmith.cli import doctor_checks
 from silversmith.errors import StorageUnavailable
 from silversmith.flows.retrieval import SampleConfig, sample
+from silversmith.flows.runtime import session
 from silversmith.infra import settings, storage
 from silversmith.infra.engine import runner as runner_module
 from silversmith.infra.engine.runner import Runner
 from silversmith.infra.engine.workers import WorkerWatch
 from silversmith.infra.services import run_markers
-from silversmith.infra.tracking import runs
+from silversmith.infra.tracking import history, registry, runs
+from silversmith.models.treebank.detectors.boosters import load_booster
 from silversmith.tasks.common.readers.records import read_all
 from silversmith.tasks.common.readers.request import Request
 
@@ -205,3 +212,87 @@ def test_a_scheduler_that_is_killed_during_a_step_is_named(client, tmp_path):
         threading.Timer(2, cluster.kill).start()
         with pytest.raises(SilversmithError, match="Dask's scheduler was lost"):
             light_steps.naps([20])
+
+
+def test_a_deployments_run_waits_for_another_machines(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("SILVERSMITH_STORAGE", str(tmp_path))
+    monkeypatch.setattr(session, "is_deployed", lambda: True)
+    lease = tmp_path / "leases" / "elsewhere-treebank.json"
+    storage.write_json(str(lease), {"activity": "treebank", "until": time.time() + 60})
+    threading.Timer(0.3, lease.unlink).start()
+    with session._pipeline_lock("treebank"):
+        assert not lease.exists()
+    assert "Another machine is running treebank" in capsys.readouterr().err
+
+
+@pytest.fixture
+def ftp(tmp_path):
+    users = DummyAuthorizer()
+    (root := tmp_path / "ftp").mkdir()
+    users.add_user("me", "word", str(root), perm="elradfmwMT")
+    server = ThreadedFTPServer(("127.0.0.1", 0), type("Handler", (FTPHandler,), {"authorizer": users}))
+    threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
+    yield f"ftp://me:word@127.0.0.1:{server.address[1]}", root
+    server.close_all()
+
+
+@pytest.fixture
+def mlflow(tmp_path, monkeypatch):
+    """A client of a copy of the suite's MLflow store."""
+    runs.connect()
+    monkeypatch.setenv(
+        "MLFLOW_TRACKING_URI", f"sqlite:///{shutil.copy(settings.embedded_database(), tmp_path)}"
+    )
+    yield runs.connect()
+    monkeypatch.undo()
+    runs.connect()
+
+
+def test_prune_removes_the_files_that_mlflow_cannot(ftp, mlflow):
+    url, root = ftp
+    run = mlflow.create_run(mlflow.create_experiment("on ftp", f"{url}/mlflow"))
+    for name in ("model/weights.txt", "report.html"):
+        mlflow.log_text(run.info.run_id, "text", name)
+    mlflow.create_registered_model("on ftp")
+    history.delete_version(mlflow.create_model_version("on ftp", f"{run.info.artifact_uri}/model"))
+    assert [file.name for file in root.rglob("*.*")] == ["report.html"]
+    history.delete_run(run)
+    assert list(root.rglob("*.*")) == []
+
+
+def test_our_models_are_found_among_many_of_other_peoples(mlflow, tmp_path):
+    for number in range(1001):
+        mlflow.create_registered_model(f"a-{number}", {"pipeline": "theirs"} if number % 8 == 0 else {})
+    mlflow.create_registered_model("zebra", {"pipeline": "treebank"})
+    registry.set_alias(
+        mlflow.create_model_version("zebra", str(tmp_path)), registry.CHAMPION, "it is the first"
+    )
+    assert registry.names_with_champions()["zebra"] == "treebank"
+    with pytest.raises(SilversmithError, match="zebra") as refusal:
+        registry.find_version("zebr")
+    assert "a-0" not in str(refusal.value)
+
+
+def test_xgboost_without_openmp_says_what_to_install(tmp_path, monkeypatch):
+    (tmp_path / "xgboost.py").write_text("raise ValueError('libxgboost.dylib could not be loaded')")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "xgboost", raising=False)
+    with pytest.raises(SilversmithError, match="brew install libomp"):
+        load_booster(tmp_path / "a.ubj")
+
+
+@pytest.mark.parametrize(("status", "said"), [(503, "Cannot read .* 503"), (404, "There is no file")])
+def test_a_web_servers_outage_is_not_called_a_missing_file(status, said):
+    with serving(lambda request, body: (status, {}, b"")) as url, pytest.raises(SilversmithError, match=said):
+        read_all([f"{url}/a.jsonl"], Request())
+
+
+def test_a_dead_proxy_is_named_for_a_web_input(monkeypatch):
+    for name, value in {
+        "http_proxy": f"http://127.0.0.1:{free_port()}",
+        "no_proxy": "",
+        "NO_PROXY": "",
+    }.items():
+        monkeypatch.setenv(name, value)
+    with pytest.raises(StorageUnavailable, match="The proxy refused"):
+        read_all(["http://papers.test/a.jsonl"], Request())

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from silversmith.models.treebank.features.arcs import ArcFeaturizer, Features
+from silversmith.models.treebank.xgboost_loading import xgboost
 
 if TYPE_CHECKING:
     from xgboost import Booster, DMatrix
@@ -45,9 +46,7 @@ _LOADED = WeakSet[Any]()
 
 def load_booster(file: Path) -> "Booster":
     """Load a saved XGBoost model, and arrange for it to be freed when Python exits."""
-    import xgboost
-
-    _LOADED.add(booster := xgboost.Booster(model_file=file))
+    _LOADED.add(booster := xgboost().Booster(model_file=file))
     return booster
 
 
@@ -77,9 +76,7 @@ def train_labels(featurizer: ArcFeaturizer, classes: int, rounds: int, seed: int
     matrix = featurizer.features(word[kept], head[kept]).matrix(
         label=featurizer.labels[word[kept]], weight=weight[kept]
     )
-    import xgboost
-
-    return xgboost.train(
+    return xgboost().train(
         _SHARED_PARAMETERS | _LABEL_PARAMETERS | {"num_class": max(classes, 2), "seed": seed}, matrix, rounds
     )
 
@@ -161,9 +158,7 @@ def train_heads(featurizer: ArcFeaturizer, rounds: int, seed: int) -> "Booster |
         probabilities = candidates.softmax(margins)
         return probabilities - candidates.annotated, (2 * probabilities * (1 - probabilities)).clip(min=1e-6)
 
-    import xgboost
-
-    booster = xgboost.train(
+    booster = xgboost().train(
         _SHARED_PARAMETERS | _HEAD_PARAMETERS | {"seed": seed},
         candidates.features(featurizer).matrix(),
         rounds,

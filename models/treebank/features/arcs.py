@@ -8,6 +8,7 @@ import pandas as pd
 
 from silversmith.models.treebank.features.lexicon import Lexicon
 from silversmith.models.treebank.trees import Trees
+from silversmith.models.treebank.xgboost_loading import xgboost
 
 if TYPE_CHECKING:
     from xgboost import DMatrix
@@ -34,9 +35,7 @@ class Features:
         """Return the features as an XGBoost DMatrix, passing on keywords such as `label=` and `weight=`."""
         array = self.array()
         types = ["c"] * len(self.categories) + ["q"] * (array.shape[1] - len(self.categories))
-        import xgboost
-
-        return xgboost.DMatrix(array, feature_types=types, enable_categorical=True, nthread=1, **targets)
+        return xgboost().DMatrix(array, feature_types=types, enable_categorical=True, nthread=1, **targets)
 
 
 def _padded(values: np.ndarray, none: float) -> np.ndarray:

@@ -4,26 +4,25 @@ from dataclasses import asdict
 from typing import Any
 
 import silversmith
-from silversmith.cli.demos import NEWS, SOURCE, quick_settings
-from silversmith.flows import factcheck
+from silversmith.cli.demos import SOURCE
+from silversmith.infra.terminal import say
 from silversmith.tasks.factcheck.evaluate.report import verdict_example
 
-CLAIMS = (
+ANSWERS = (
     "After a March storm wrecked the harbour wall, councillors agreed to rebuild it.",
-    "Mayor Ilse Brandt said the work would cost 9 million dollars.",
+    "The wall will be rebuilt for 9 million dollars. Fishing crews opposed the decision.",
 )
 
 
 def demo() -> list[Any]:
-    """Train a checker on news articles, and check one true and one false claim."""
-    small: Any = {"per_line": True, "max_articles": 70, "max_minutes": 0.6, **quick_settings("factcheck")}
-    outcome: Any = factcheck.train(factcheck.TrainConfig(articles=[str(NEWS)], **small))
-    checker = silversmith.load(outcome.model.reference)
+    """Check one faithful and one unfaithful answer with the built-in checker, which needs no training."""
+    say("Loading the built-in checker …", stderr=True)
+    checker = silversmith.load("factcheck@built-in")
     return [
+        "The built-in checker, on two answers about an invented news item:",
         *(
-            verdict_example(SOURCE, {"claim": claim, **asdict(checker.check(SOURCE, claim))})
-            for claim in CLAIMS
+            verdict_example(SOURCE, {"claim": answer, **asdict(checker.check(SOURCE, answer))})
+            for answer in ANSWERS
         ),
-        f"\nOpen {outcome.report}\nTry  silversmith factcheck check --model {outcome.model.name}"
-        ' --source article.txt --claim "..."',
+        '\nTry  silversmith factcheck check --source article.txt --claim "..."',
     ]

@@ -168,6 +168,7 @@ def _expand(url: str, suffixes: Collection[str], quiet: bool) -> list[File]:
         for folder in [name for name, details in found.items() if details["type"] == "directory"]:
             found |= filesystem.find(folder, detail=True)
     else:
+        filesystem.info(path)  # `isfile` and `isdir` say no during an outage too. This raises the cause.
         raise FileNotFoundError(path)
     files = _data_files(
         [

@@ -74,7 +74,10 @@ def check_single_split(filesystem: Any, url: str, paths: Sequence[str]) -> None:
     """
     repo_paths = [filesystem.resolve_path(path).path_in_repo for path in paths]
     root = paths[0].removesuffix(repo_paths[0])
-    card = filesystem.read_text(f"{root}README.md", "utf-8") if filesystem.isfile(f"{root}README.md") else ""
+    try:
+        card = filesystem.read_text(f"{root}README.md", "utf-8")
+    except FileNotFoundError:
+        card = ""
     try:
         declared = list(_declared_splits(card))
     except (AttributeError, KeyError, TypeError, ValueError, yaml.YAMLError):

@@ -67,6 +67,12 @@ def explaining_errors(url: str) -> Iterator[None]:
     try:
         yield
     except FileNotFoundError as error:
+        # fsspec reports every failure of a web server as a missing file, with the real one as its cause.
+        is_outage = is_web(url) and not 400 <= getattr(error.__cause__, "status", 500) < 500
+        if is_outage and isinstance(
+            failure := storage.failure(error.__cause__, f"read {redact(url)}"), StorageUnavailable
+        ):
+            raise failure from error
         raise SilversmithError(f"There is no file or folder {redact(url)}. Check the path.") from error
     except Exception as error:
         failure = storage.failure(error, f"read {redact(url)}")

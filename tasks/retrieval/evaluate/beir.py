@@ -1,6 +1,5 @@
 """Read a benchmark: a folder in BEIR's layout, or a corpus with its queries and qrels."""
 
-import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -16,7 +15,6 @@ from silversmith.tasks.common.readers.request import Request
 from silversmith.tasks.retrieval.data.schemas import as_id, beir_file
 from silversmith.tasks.retrieval.evaluate import trec
 
-_MAX_GRADE = 1000
 _GRADE_WORDS = {"true": 1, "yes": 1, "false": 0, "no": 0}
 
 
@@ -66,7 +64,7 @@ class JudgedQueries:
 
     split: str
     queries: dict[str, str]
-    qrels: dict[str, dict[str, int]]
+    qrels: dict[str, dict[str, float]]
     own: dict[str, str] = field(default_factory=dict)
 
 
@@ -91,18 +89,6 @@ def read_queries(file: str, encoding: str | None = None) -> list[Row]:
             f"{redact(file)}: several queries have the id {repeated[0]!r}. Give each its own."
         )
     return queries
-
-
-def _integer_grades(grades: dict[str, float]) -> dict[str, int]:
-    """Scale a query's relevance grades to the small integers that trec_eval needs.
-
-    nDCG and recall do not depend on the scale. A positive grade stays at least 1, and a negative grade
-    becomes 0.
-    """
-    top = max([*grades.values(), 0])
-    are_integers = top <= _MAX_GRADE and all(grade.is_integer() for grade in grades.values())
-    scale = 1 if are_integers or not top else _MAX_GRADE / top
-    return {name: max(round(scale * grade), math.ceil(min(grade, 1)), 0) for name, grade in grades.items()}
 
 
 def read_judged(
@@ -130,7 +116,7 @@ def read_judged(
         if queries[query]["metadata"] or judged.get(query, 0) <= 0
     }
     qrels = {
-        query: _integer_grades({name: grade for name, grade in judged.items() if name != own.get(query)})
+        query: {name: max(grade, 0) for name, grade in judged.items() if name != own.get(query)}
         for query, judged in grades.items()
     }
     return JudgedQueries(split, {query: queries[query]["text"] for query in qrels}, qrels, own)

@@ -1,4 +1,4 @@
-"""Evaluate search on a benchmark with trec_eval: BM25 alone, a model alone, and the two combined."""
+"""Evaluate search on a benchmark: BM25 alone, a model alone, and the two combined."""
 
 import tempfile
 import time
@@ -8,8 +8,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from statistics import fmean
 from typing import Any
-
-from pytrec_eval import RelevanceEvaluator
 
 from silversmith.infra.engine import Device, Shards, count_input, step
 from silversmith.models.retrieval.encoders.vectors import Scoring
@@ -23,12 +21,10 @@ from silversmith.tasks.common.readers.request import Request
 from silversmith.tasks.retrieval.citations.steps import Ranker, write_with_weights
 from silversmith.tasks.retrieval.config import DENSE_BETA
 from silversmith.tasks.retrieval.evaluate.beir import JudgedQueries
+from silversmith.tasks.retrieval.evaluate.metrics import METRICS, query_metrics
 from silversmith.tasks.retrieval.index.corpus import Corpus, corpus_request, read_corpus
 from silversmith.tasks.retrieval.index.documents import DocumentEncoder, encode
 from silversmith.tasks.retrieval.index.segment_writer import write_segments, write_vectors
-
-# trec_eval's name of each measure, and the name under which it is reported.
-MEASURES = {"ndcg_cut_10": "ndcg_at_10", "recall_100": "recall_at_100", "recall_1000": "recall_at_1000"}
 
 _BETAS = (0.0, 0.1, 0.25, 0.5, 1.0)
 _MIXES = (0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
@@ -95,7 +91,7 @@ class ScratchIndex:
 
         The latency is in milliseconds per query, and excludes encoding the query.
         """
-        run, seconds = {}, 0.0
+        scored, seconds = [], 0.0
         for query_id, terms, vector in zip(self.judged.queries, self.terms, self.vectors, strict=True):
             query = EncodedQuery.for_method(method, self.collection, terms, vector, scoring or NO_MODEL)
             query = replace(query, ignored=self.own_documents.get(query_id, []))
@@ -103,14 +99,10 @@ class ScratchIndex:
             ranking = rank_documents(self.collection, query, depth, [])
             seconds += time.perf_counter() - started
             ids = self.collection.ids[ranking.documents]
-            run[query_id] = dict(zip(ids.tolist(), ranking.scores.tolist(), strict=True))
-        scored = RelevanceEvaluator(self.judged.qrels, {"ndcg_cut.10", "recall.100,1000"}).evaluate(run)
-        # trec_eval omits a query that has no hits. Such a query must count as zero in the mean.
-        means = {
-            name: fmean(scored.get(query_id, {}).get(trec_name, 0) for query_id in run)
-            for trec_name, name in MEASURES.items()
-        }
-        return means | {"milliseconds": 1000 * seconds / len(run)}
+            scores = dict(zip(ids.tolist(), ranking.scores.tolist(), strict=True))
+            scored.append(query_metrics(scores, self.judged.qrels.get(query_id, {})))
+        means = {name: fmean(metrics[name] for metrics in scored) for name in METRICS}
+        return means | {"milliseconds": 1000 * seconds / len(scored)}
 
     def hybrid_ndcg(self, scoring: Scoring) -> float:
         return self.measure(self.collection.methods[-1], scoring, 10)["ndcg_at_10"]

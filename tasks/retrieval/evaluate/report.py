@@ -14,7 +14,8 @@ from silversmith.tasks.common.reports.conclusions import (
     training_warnings,
 )
 from silversmith.tasks.common.reports.report import Curve, Report, Table, history_curves, history_table
-from silversmith.tasks.retrieval.evaluate.evaluation import MEASURES, Figures, SearchQuality
+from silversmith.tasks.retrieval.evaluate.evaluation import Figures, SearchQuality
+from silversmith.tasks.retrieval.evaluate.metrics import METRICS
 
 if TYPE_CHECKING:
     from silversmith.tasks.common.training.trainer import Trained
@@ -143,7 +144,7 @@ def evaluation_report(quality: SearchQuality, prefix: str = "", model: str = "")
     not registered yet.
     """
     rows = [
-        [TITLES[method], *(f"{figures[name]:.3f}" for name in MEASURES.values())]
+        [TITLES[method], *(f"{figures[name]:.3f}" for name in METRICS)]
         for method, figures in quality.methods.items()
     ]
     queries = counted(quality.queries, f"{quality.split} query", f"{quality.split} queries")
@@ -161,7 +162,7 @@ def evaluation_report(quality: SearchQuality, prefix: str = "", model: str = "")
     metrics = {
         f"{prefix}{method.replace('++', '_plus')}_{name}": figures[name]
         for method, figures in quality.methods.items()
-        for name in MEASURES.values()
+        for name in METRICS
     }
     metrics[f"{prefix}unknown_documents"] = len(unknown)
     tables, curves = _sweeps(quality) if scoring else ([], [])

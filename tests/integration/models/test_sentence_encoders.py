@@ -154,3 +154,10 @@ def test_a_cpu_with_no_int8_kernels_encodes_in_float32(models, kind, tmp_path, m
     monkeypatch.setattr(type(torch.backends.quantized), "supported_engines", ["qnnpack"])
     exact = encoder.vectors(TEXTS, "document", "float32")
     assert np.array_equal(encoder.vectors(TEXTS, "document", "int8"), exact)
+
+
+@pytest.mark.parametrize("kind", ["mean", "all"])
+def test_an_arm_cpu_encodes_in_float32(models, kind, tmp_path, monkeypatch):
+    monkeypatch.setattr("platform.machine", lambda: "arm64")
+    encoder = stored(models[kind], tmp_path)
+    assert np.array_equal(*(encoder.vectors(TEXTS, "document", bits) for bits in ("int8", "float32")))

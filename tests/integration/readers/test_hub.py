@@ -13,6 +13,7 @@ import pytest
 from huggingface_hub import HfFileSystem
 
 from silversmith import SilversmithError
+from silversmith.errors import StorageUnavailable
 from silversmith.tasks.common.readers.records import read_all
 from silversmith.tasks.common.readers.request import Request
 
@@ -144,3 +145,19 @@ def test_configs_are_known_from_the_card_alone(hub):
 @pytest.mark.parametrize("name", ["topics", "single", "broken"])
 def test_a_data_set_of_one_part_is_read_whole(hub, name):
     assert hub(name) == REPOSITORIES[name][0]
+
+
+@pytest.mark.parametrize("outage", ["busy", "gone"])
+@pytest.mark.parametrize("during", ["/api/", "README.md", ".jsonl"])
+def test_an_outage_of_the_hub_is_named_and_is_of_the_kind_that_is_retried(hub, outage, during, monkeypatch):
+    def answer(request, serve=Hub.do_GET):
+        if during not in request.path:
+            serve(request)
+        elif outage == "busy":
+            request.send_error(503)
+
+    monkeypatch.setenv("HF_ENDPOINT", huggingface_hub.constants.ENDPOINT)
+    monkeypatch.setattr("time.sleep", lambda seconds: None)
+    monkeypatch.setattr(Hub, "do_GET", answer)
+    with pytest.raises(StorageUnavailable, match="The hub at http://127"):
+        hub("single")

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-import pytrec_eval
 import torch
 
 import samples
@@ -26,6 +25,7 @@ from silversmith.models.nn.pretrained import Pretrained
 from silversmith.models.retrieval.casper.losses import ContrastiveLoss, LossWeights, MaskedLanguageLoss
 from silversmith.models.retrieval.encoders.base import Weights
 from silversmith.tasks.retrieval.config import GRANITE
+from silversmith.tasks.retrieval.evaluate.metrics import query_metrics
 from silversmith.tasks.retrieval.train.static import blend_weights
 
 pytestmark = pytest.mark.usefixtures("client")
@@ -104,15 +104,17 @@ def test_a_small_sample_is_not_all_held_back(retrieval):
 
 def test_a_run_scores_as_evaluate_says(retrieval, folder, beir, cli, tmp_path):
     cli("retrieval", "search", folder, "--queries", beir / "queries.jsonl", "--out", tmp_path / "run.trec")
-    run = pytrec_eval.parse_run((tmp_path / "run.trec").read_text().splitlines())
+    run = {}
+    for query, _, document, _, score, _ in map(str.split, (tmp_path / "run.trec").read_text().splitlines()):
+        run.setdefault(query, {})[document] = float(score)
     qrels = {str(q): {d: 1} for q, d, _ in pd.read_csv(beir / "qrels" / "test.tsv", sep="\t").values}
-    scores = pd.DataFrame(pytrec_eval.RelevanceEvaluator(qrels, {"ndcg_cut.10"}).evaluate(run))
+    scores = pd.DataFrame({query: query_metrics(run[query], grades) for query, grades in qrels.items()})
     outcome = json.loads(cli("retrieval", "evaluate", beir, "--model", "retrieval", "--json").out)
     assert "Model: retrieval version " in outcome["summary"]
     assert (tmp_path / "run.trec").read_text().endswith(" silversmith-hybrid\n")
     assert "dense_ndcg_at_10" in outcome["metrics"]
     assert "casper" not in f"{outcome['metrics']} {Path(outcome['report']).read_text()}".lower()
-    assert outcome["metrics"]["hybrid_ndcg_at_10"] == pytest.approx(scores.values.mean())
+    assert outcome["metrics"]["hybrid_ndcg_at_10"] == pytest.approx(scores.loc["ndcg_at_10"].mean())
     assert {stage["stage"] for stage in outcome["stages"] if stage["computed"]} <= {"read benchmark"}
 
 

@@ -38,7 +38,7 @@ def test_two_columns_with_no_header_list_relevant_documents(queries, tmp_path):
 def test_fractional_grades_keep_their_ratios_and_stay_relevant(queries, tmp_path):
     (tmp_path / "a.tsv").write_text("1\td1\t0.5\n1\td2\t0.25\n1\td3\t0.00001\n1\td4\t0\n")
     grades = read_judged(queries, str(tmp_path / "a.tsv"), "test").qrels["1"]
-    assert grades == {"d1": 1000, "d2": 500, "d3": 1, "d4": 0}
+    assert grades == {"d1": 0.5, "d2": 0.25, "d3": 0.00001, "d4": 0}
 
 
 def test_a_querys_own_document_is_that_of_its_metadata_or_an_unjudged_one_with_its_id(queries, tmp_path):
