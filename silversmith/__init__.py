@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from silversmith.models.treebank.auditor import Auditor
 
 __all__ = ["SilversmithError", "__version__", "load", "open_index"]
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 
 @overload

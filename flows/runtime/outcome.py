@@ -5,8 +5,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from prefect.artifacts import create_markdown_artifact, create_table_artifact
+from prefect.runtime import deployment
 
 from silversmith.flows.runtime import notifications
+from silversmith.flows.runtime.overrides import without_flags
 from silversmith.infra.engine.runner import tell_prefect
 from silversmith.infra.engine.steps import RUNNER
 from silversmith.infra.tracking import registry
@@ -115,6 +117,9 @@ def finish(report: Report, model: Registration | None = None) -> Outcome:
     stage_tables = [stage_table(stages)] if stages else []
     _log_figures(report, stage_tables)
     conclusion = _with_model(report.conclusion, model) if model else report.conclusion
+    if deployment.id:
+        reworded = [without_flags(warning, run.config) for warning in conclusion.warnings]
+        conclusion = replace(conclusion, warnings=reworded)
     if markdown := conclusion.markdown():
         link = f"\n\n[The whole report]({url}/artifacts/report.html)" if (url := run.url) else ""
         tell_prefect(create_markdown_artifact, markdown + link, f"{run.pipeline}-summary", report.title)

@@ -17,7 +17,9 @@ from silversmith.infra.services import preflight
 from silversmith.infra.urls import redact
 from silversmith.tasks.common.settings import Settings, as_typed
 
-_CONFIG = "The deployment's own settings, as JSON. Each field below overrides it, unless it is left empty."
+_CONFIG = "The deployment's own settings, as JSON. Each field below overrides it, unless it is left as None."
+# The form is long, so the input is followed by the settings that are changed most often.
+_FIRST = ("profile", "max_minutes", "column", "by", "eval", "labelled", "model", "name", "out")
 # A flag, or a command between backticks, whose flags are meant as flags.
 _FLAG = re.compile(r"`[^`]*`|(?<![\w/-])--([a-z][a-z0-9-]*)")
 
@@ -61,9 +63,9 @@ def _override(name: str, kind: type[Settings], schema: dict[str, Any]) -> Parame
 def signature_for(kind: type[Settings]) -> Signature:
     """Build the signature of a flow whose config class is `kind`. It looks like `(config, *, seed=None)`."""
     config = Annotated[kind, GetPydanticSchema(None, _as_json_box), Field(description=_CONFIG)]  # type: ignore[valid-type]
-    settings = (
-        _override(name, kind, field) for name, field in kind.model_json_schema()["properties"].items()
-    )
+    fields = kind.model_json_schema()["properties"]
+    names = dict.fromkeys([*list(fields)[:1], *(name for name in _FIRST if name in fields), *fields])
+    settings = (_override(name, kind, fields[name]) for name in names)
     return Signature([Parameter("config", Parameter.POSITIONAL_OR_KEYWORD, annotation=config), *settings])
 
 

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, TypeAlias
 from cyclopts import Parameter
 
 from silversmith.cli.output import start_runtime
+from silversmith.infra.settings import home_folder
 from silversmith.infra.terminal import console, say
 from silversmith.pipelines import DEMO_PREFIX, PIPELINES
 
@@ -19,6 +20,7 @@ def demo(*pipelines: Annotated[_Name, Parameter(help="The pipelines to show. The
     """
     start_runtime()
     from silversmith.flows.runtime.session import shared_cluster
+    from silversmith.tasks.common.reports.conclusions import shell_command
     from silversmith.tasks.common.reports.terminal import show
 
     results = dict.fromkeys(pipelines or PIPELINES, ())
@@ -31,5 +33,6 @@ def demo(*pipelines: Annotated[_Name, Parameter(help="The pipelines to show. The
         show(*result)
     console(False).rule()
     say(f"The trained models are quick ones, used only where you give --model {DEMO_PREFIX}NAME.")
-    say("`silversmith serve` gives them an HTTP API, and a page to try them on your own texts.")
+    index = ["--index", str(home_folder("demo") / "index")] if "retrieval" in results else []
+    say(f"`{shell_command('serve', *index)}` has a page to try them on your own texts, and an HTTP API.")
     say("`silversmith up` starts the Prefect and MLflow UIs, which have these runs and models.")

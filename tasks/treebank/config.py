@@ -30,7 +30,7 @@ class CrossValidation(Seeded):
     folds: Annotated[int, TRAINING_ONLY] = by_method(
         "encoder",
         {MULTILINGUAL_BERT: (3, 4, 3), NO_ENCODER: 3},
-        "Folds of cross-validation. The method with no encoder has 3.",
+        "Folds of cross-validation, by --encoder.",
         ge=2,
         le=100,
     )

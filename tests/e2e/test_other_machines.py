@@ -94,6 +94,7 @@ def test_a_training_behind_a_proxy_with_keys_for_one_prefix(s3, tiny_encoder, tm
     with serving(only_the_prefix) as endpoint:
         own |= {"SILVERSMITH_HOME": str(tmp_path / "home"), "SILVERSMITH_STORAGE": f"{s3}/team/work"}
         own |= {"AWS_ENDPOINT_URL": endpoint, "http_proxy": f"http://127.0.0.1:{free_port()}"}
+        own |= {"PREFECT_PROFILE": "ephemeral"}
         # As under mpirun, where Accelerate would wait for the job's other ranks.
         own |= {"OMPI_COMM_WORLD_SIZE": "4", "OMPI_COMM_WORLD_RANK": "1"}
         command = [sys.executable, "-m", "silversmith", "factcheck", "train", articles, *flags.split()]

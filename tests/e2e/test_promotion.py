@@ -55,7 +55,7 @@ def version(audited, runner, cli, tmp_path, request):
 @pytest.mark.parametrize(
     ("old", "new", "champion", "reason"),
     [
-        ({"scores": [1, 1]}, {"scores": [1, 2]}, 2, "it is better"),
+        ({"scores": [1, 1]}, {"scores": [1, 2]}, 2, "is 100.0 points higher; on version 1's 200 rows"),
         ({"scores": [2, 1]}, {"scores": [1, 2]}, 1, "worse than version 1: on version 1's 200 rows"),
         ({"scores": [1, 2]}, {"scores": [1, 1]}, 1, "no better"),
         ({"scores": [1, 2]}, {"scores": [1, 2], "rows": 9}, 1, "its own 9 rows are too few"),

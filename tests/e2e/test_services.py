@@ -38,8 +38,10 @@ def environment(tmp_path, built_in_checker):
         if not name.startswith(("PREFECT_", "DASK_", "MLFLOW_"))
     }
     return own | {
+        "PREFECT_PROFILE": "ephemeral",
         "SILVERSMITH_HOME": str(tmp_path / "checker"),
         "PREFECT_HOME": str(tmp_path / "checker" / "prefect"),
+        "PREFECT_WORKER_QUERY_SECONDS": "1",
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{own['PATH']}",
     }
 
@@ -141,9 +143,10 @@ def test_the_example_more_runs_and_their_notices_and_down(
     assert set(deployments) == set(DEPLOYMENTS)
     assert all(one["schedules"] and not one["global_concurrency_limit"] for one in deployments.values())
 
-    def finished(name, ending="COMPLETED", **changes):
+    def finished(name, ending="COMPLETED", /, **changes):
         config = deployments[name]["parameters"]["config"] | changes
         given = {"parameters": {"config": config}} if changes else {}
+        given["name"] = "a typed name"
         run = api.post(f"/deployments/{deployments[name]['id']}/create_flow_run", json=given).json()
         for _ in range(600):
             if (run := api.get(f"/flow_runs/{run['id']}").json())["state_type"] in (
@@ -162,7 +165,7 @@ def test_the_example_more_runs_and_their_notices_and_down(
         trees.conllu(map(trees.sentence, range(60)))
     )
     run, of_run = finished("treebank", encoder="none")
-    assert run["name"].startswith("treebank-audit on treebank")
+    assert run["name"] == "a typed name"
     # A run's logs arrive a little after its end.
     assert any("nothing to do" in log["message"] for log in api.post("/logs/filter", json=idle).json())
     *_, version = versions = json.loads(command("models", "list", "--json"))
@@ -172,8 +175,10 @@ def test_the_example_more_runs_and_their_notices_and_down(
     }
     assert version["run_id"] in artifacts["MLflow"]
     assert "Registered treebank version 1 as the champion" in artifacts["treebank-summary"]
+    assert f"{version['run_id']}/artifacts/report.html)" in artifacts["treebank-summary"]
     assert len(list(tmp_path.glob("checker/storage/outputs/treebank/**/candidates.csv"))) == 2
-    failed, _ = finished("treebank", "FAILED", model="absent")
+    failed, _ = finished("treebank", "FAILED", name="factcheck")
+    assert "Choose another name." in failed["state"]["message"]
     assert (
         run["id"]
         in httpx.get(

@@ -55,10 +55,14 @@ class _Scores:
         return f"{self.whose} {self.data.rows.count:,} {self.data.measure.unit}"
 
     def figures(self) -> str:
-        return f"on {self._rows}, its {self.data.measure.name} is {self.new:.4f} against {self.old:.4f}"
+        """Word the lead. The scores are left out, since a summary gives the model's score on other rows."""
+        points = 100 * abs(self.lead or 0)
+        margin = f"{points:.1f} points" if points >= 0.1 else "under 0.1 points"
+        relation = f"{margin} {'higher' if (self.lead or 0) > 0 else 'lower'}" if points else "the same"
+        return f"on {self._rows}, its {self.data.measure.name} is {relation}"
 
     def explanation(self) -> str:
-        """Return a phrase for a message that gives the scores of the new and the old model version.
+        """Return a phrase for a message that says by how much the new version leads the old one.
 
         If the two cannot be compared, the phrase says why.
         """
@@ -143,7 +147,12 @@ def choose_alias(new: Any, old: Any, comparison: Comparison) -> tuple[str, str]:
     if on_champions and (on_champions.lead or 0) < 0:
         return CHALLENGER, f"it is worse than {champion}: {on_champions.figures()}"
     if on_champions and on_own.is_conclusive and on_champions.is_conclusive:
-        return CHAMPION, f"it is better than {champion}: {on_own.explanation()}; {on_champions.explanation()}"
+        is_one_set = (on_own.data.rows.count, on_own.lead) == (
+            on_champions.data.rows.count,
+            on_champions.lead,
+        )
+        both = [on_own] if is_one_set else [on_own, on_champions]
+        return CHAMPION, f"it is better than {champion}: {'; '.join(scores.figures() for scores in both)}"
 
     inconclusive = on_champions if on_own.is_conclusive else on_own
     obstacle = inconclusive.explanation() if inconclusive else "that version kept no validation data"

@@ -169,11 +169,7 @@ def short_training_warning(history: History, training: str = "Training") -> list
 
 def lost_training(history: History) -> str:
     """Return a sentence that says that no step beat the initial weights, or "" if one did."""
-    if history.best_step:
-        return ""
-    scores = [history.validation[step] for step in sorted(history.validation)]
-    change = f" from {scores[0]:.3f} to {scores[-1]:.3f}" if scores[1:] else ""
-    return f"Training made the model worse{change} in validation, so it was discarded."
+    return "" if history.best_step else "Training made the model worse in validation, so it was discarded."
 
 
 def training_warnings(history: History) -> list[str]:

@@ -7,7 +7,6 @@ from silversmith.infra.terminal import counted
 from silversmith.models.retrieval.search.methods import BM25, TITLES
 from silversmith.models.training.objective import History
 from silversmith.tasks.common.reports.conclusions import (
-    BEFORE_TRAINING,
     BaselineComparison,
     Conclusion,
     lost_training,
@@ -30,9 +29,8 @@ def _conclusion(history: History, measured: Conclusion, mrrs: "ValidationMrrs") 
         *measured.standings,
         BaselineComparison(*held_out, mrrs.together, {"BM25 alone": mrrs.bm25}, False, _SEARCH),
     ]
-    if not (lost := lost_training(history)):
-        before = {BEFORE_TRAINING: history.validation[0]}
-        standings.append(BaselineComparison(*held_out, history.best_score, before, False, "the trained part"))
+    lost, gain = lost_training(history), history.best_score - history.validation[0]
+    lines = [] if lost else [f"Training added {gain:.3f} to the MRR of the part that it trains, used alone."]
     warnings = (
         ["To gain from a training, check the data or lower --learning-rate."]
         if lost
@@ -42,7 +40,7 @@ def _conclusion(history: History, measured: Conclusion, mrrs: "ValidationMrrs") 
         warnings.append(
             "These figures come from mined triplets alone, and no real query. Give --eval a judged benchmark."
         )
-    return Conclusion(standings, warnings=warnings, alarm=lost)
+    return Conclusion(standings, lines, warnings, alarm=lost)
 
 
 def training_report(

@@ -1,5 +1,6 @@
 """The summary at the top of a report."""
 
+import re
 from types import SimpleNamespace
 
 import pytest
@@ -68,5 +69,6 @@ def test_a_discarded_training_of_a_search_model_is_the_headline():
     history = History(losses=[1.0] * 8, validation={0: 0.8, 8: 0.6})
     mrrs = SimpleNamespace(triplets=500, together=0.9, bm25=0.7)
     conclusion = retrieval_report._conclusion(history, Conclusion(), mrrs)
-    assert (conclusion.tone, "worse from 0.800 to 0.600" in conclusion.headline) == ("bad", True)
+    assert (conclusion.tone, "made the model worse" in conclusion.headline) == ("bad", True)
     assert "raise --epochs" not in conclusion.plain()
+    assert re.findall(r"\d\.\d+", conclusion.plain()) == ["0.900", "0.700"]
