@@ -10,7 +10,7 @@ spec:
     spec:
       containers:
         - name: scheduler
-          image: silversmith:0.2.0
+          image: silversmith:0.3.0
           # --no-dashboard leaves out the plots. /health is still served.
           args: [dask, scheduler, --no-dashboard, --dashboard-address, ":8787"]
           ports:
@@ -28,7 +28,7 @@ spec:
     spec:
       containers:
         - name: worker
-          image: silversmith:0.2.0
+          image: silversmith:0.3.0
           # Without --memory-limit, Dask divides the pod's memory by the number of the node's cores.
           args: [dask, worker, --name, $(DASK_WORKER_NAME), --nthreads, "1", --memory-limit, 6GiB,
                  --no-dashboard, --dashboard-address, ":8788"]
@@ -50,7 +50,7 @@ spec:
     spec:
       containers:
         - name: worker
-          image: silversmith:0.2.0
+          image: silversmith:0.3.0
           args: [dask, worker, --name, $(DASK_WORKER_NAME), --nthreads, "1", --memory-limit, 32GiB,
                  --resources, GPU=1, --no-dashboard, --dashboard-address, ":8788"]
           ports: [{ name: http-dashboard, containerPort: 8788, protocol: TCP }]

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import partial
 from typing import Any
+from uuid import UUID
 
 import cloudpickle
 import dask
@@ -16,6 +17,7 @@ import prefect
 from distributed import Client, Future, KilledWorker, wait
 from prefect.artifacts import create_progress_artifact, update_progress_artifact
 from prefect.cache_policies import NO_CACHE
+from prefect.exceptions import ObjectNotFound
 
 from silversmith.errors import SilversmithError, StorageUnavailable
 from silversmith.infra import outages, settings, terminal
@@ -60,20 +62,28 @@ def tell_prefect(report: Callable[..., Any], *arguments: Any, **named: Any) -> A
         return None
 
 
+def _delete_artifact(artifact: UUID) -> None:
+    with prefect.get_client(sync_client=True) as client, suppress(ObjectNotFound):
+        client.delete_artifact(artifact)
+
+
 @contextmanager
 def _showing_progress(stage: Stage) -> Iterator[None]:
     """Show a step's progress in the terminal and in Prefect's UI while the `with` block runs.
 
-    At the end, record the step's duration and print a line such as "read: 1,200 rows, 3 s".
+    At the end, record the step's duration and print a line such as "read: 1,200 rows, 3 s". Prefect's bar is
+    an artifact. Only a slow step gets one, until it ends, since old bars would bury the run's summary.
     """
-    artifact = tell_prefect(create_progress_artifact, 0, description=stage.name)
-    started = updated = time.monotonic()
+    artifact, started = None, (updated := time.monotonic())
 
     def progress(share: float) -> None:
-        nonlocal updated
+        nonlocal artifact, updated
         advance(share)
-        if artifact and time.monotonic() - updated > _ARTIFACT_SECONDS:
-            tell_prefect(update_progress_artifact, artifact, 100 * share, description=stage.name)
+        if time.monotonic() - updated > _ARTIFACT_SECONDS:
+            if artifact:
+                tell_prefect(update_progress_artifact, artifact, 100 * share, description=stage.name)
+            else:
+                artifact = tell_prefect(create_progress_artifact, 100 * share, description=stage.name)
             updated = time.monotonic()
 
     with terminal.progress_bar(stage.name) as advance:
@@ -81,7 +91,7 @@ def _showing_progress(stage: Stage) -> Iterator[None]:
         yield
     stage.seconds = time.monotonic() - started
     if artifact:
-        tell_prefect(update_progress_artifact, artifact, 100, description=stage.name)
+        tell_prefect(_delete_artifact, artifact)
     if stage.computed or stage.reused:
         rows = f"{terminal.counted(stage.summary()['rows_out'], 'row')}, " if stage.written else ""
         took = f"{stage.seconds:.0f} s" if stage.computed else "reused"

@@ -17,6 +17,7 @@ import trees
 def make(scratch, out):
     from silversmith.flows import factcheck, keyphrases, retrieval, treebank
     from silversmith.tasks.common.registry.lookup import export_model
+    from silversmith.tasks.retrieval.data.synthetic_papers import write_papers
 
     articles = [samples.write_jsonl(scratch / "articles.jsonl", samples.articles(24))]
     small = {
@@ -25,7 +26,12 @@ def make(scratch, out):
         "max_steps": 2,
     }
     (out / "a.conllu").write_text(trees.conllu(map(trees.sentence, range(20))))
-    factcheck.train(factcheck.TrainConfig(articles=articles, name="checker", **small))
+    labelled = samples.write_jsonl(scratch / "labelled.jsonl", samples.labelled(3))
+    factcheck.train(factcheck.TrainConfig(articles=articles, eval=labelled, name="checker", **small))
+    factcheck.monitor(factcheck.MonitorConfig(logs=[labelled], model="checker", out=str(scratch / "monitor")))
+    shutil.copy(scratch / "monitor" / "history.json", out)
+    shutil.copy(next(scratch.glob("storage/labels/*.json")), out / "labels.json")
+    shutil.copytree(next(scratch.glob("storage/mlflow/factcheck/*/artifacts/validation")), out / "validation")
     keyphrases.train(keyphrases.TrainConfig(documents=articles, **small))
     retrieval.train(
         retrieval.TrainConfig(papers=[titled(scratch)], vocabulary_size=5, table_width=8, **small)
@@ -36,7 +42,13 @@ def make(scratch, out):
     for name in ("treebank", "keyphrases", "retrieval"):
         export_model(name, out / name)
     retrieval.sample(retrieval.SampleConfig(papers=[titled(scratch)], size=3, out=str(out / "papers")))
-    retrieval.index(retrieval.IndexConfig(corpus=[titled(scratch)], out=str(out / "index")))
+    retrieval.index(
+        retrieval.IndexConfig(corpus=[titled(scratch)], model="retrieval", out=str(out / "index"))
+    )
+    write_papers(scratch / "cited")
+    retrieval.index(
+        retrieval.IndexConfig(corpus=[str(scratch / "cited")], model="retrieval", out=str(out / "cited"))
+    )
     first = samples.read_jsonl(scratch / "audit" / "candidates.jsonl")[0]
     samples.write_jsonl(
         out / "decisions.jsonl", [first | {"format_version": 1, "decision": "edit", "new_label": "dep"}]
@@ -50,6 +62,8 @@ def make(scratch, out):
         for matrix in (one for one in weights.values() if one.size > 5000):
             matrix[2:] = 0
         save_file(weights, file)
+    for file in out.glob("*/.inputs.json"):
+        file.write_text(file.read_text().replace(str(scratch), "/corpus"))
     (out / "answers.json").write_text(json.dumps(stored.answers(out), indent=1))
     for folder in [out / "out", *out.rglob("spacy")]:
         shutil.rmtree(folder)

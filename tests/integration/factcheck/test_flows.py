@@ -14,6 +14,8 @@ from prefect.client.schemas.filters import ArtifactFilter
 import samples
 import silversmith
 from silversmith.flows.factcheck import SynthesizeConfig, synthesize, train
+from silversmith.flows.retrieval import SampleConfig, sample
+from silversmith.infra.engine import runner
 from silversmith.infra.tracking import runs
 from silversmith.models.factcheck.evidence.terms import NEGATION
 
@@ -83,7 +85,7 @@ def test_a_run_is_in_mlflow_and_prefect(trained):
     with get_client(sync_client=True) as prefect:
         of_run = ArtifactFilter(flow_run_id={"any_": [run.data.tags["prefect.flow_run_id"]]})
         artifacts = prefect.read_artifacts(artifact_filter=of_run)
-    assert {a.data for a in artifacts if a.type == "progress"} == {100}
+    assert {a.type for a in artifacts} == {"markdown", "table"}
     assert "Stages" in {a.description for a in artifacts if a.type == "table"}
 
 
@@ -214,3 +216,16 @@ print(json.dumps([exported, *(model.predict(rows)[0]["score"] for rows in ([row]
     assert served == pytest.approx([exported] * 2)
     requirements = Path(trained.outcome.report).with_name("model").joinpath("requirements.txt").read_text()
     assert "silversmith @ file://" in requirements
+
+
+def test_a_slow_step_has_a_progress_bar_in_prefect_until_it_ends(client, papers, tmp_path, monkeypatch):
+    def bars():
+        with get_client(sync_client=True) as prefect:
+            return prefect.read_artifacts(artifact_filter=ArtifactFilter(type={"any_": ["progress"]}))
+
+    shown, before, delete = [], bars(), runner._delete_artifact
+    monkeypatch.setattr(runner, "_ARTIFACT_SECONDS", -1)
+    monkeypatch.setattr(runner, "_delete_artifact", lambda bar: (shown.extend(bars()), delete(bar)))
+    sample(SampleConfig(papers=[str(papers)], size=77, out=str(tmp_path / "out")))
+    assert len(shown) > 0
+    assert bars() == before
