@@ -52,8 +52,8 @@ def _override(name: str, kind: type[Settings], schema: dict[str, Any]) -> Parame
         description += f" ({as_typed(schema['default'])})"
     limits = {key: value for key, value in schema.items() if key not in ("default", "description", "title")}
     choices = [choice for choice in limits.get("anyOf", [limits]) if choice != {"type": "null"}]
-    annotation = Annotated[
-        kind.model_fields[name].annotation | None,  # type: ignore[operator,valid-type]
+    annotation: Any = Annotated[
+        kind.model_fields[name].annotation | None,  # type: ignore[operator]
         WithJsonSchema({"anyOf": [*choices, {"type": "null"}]}),
         Field(description=description),
     ]
@@ -62,7 +62,7 @@ def _override(name: str, kind: type[Settings], schema: dict[str, Any]) -> Parame
 
 def signature_for(kind: type[Settings]) -> Signature:
     """Build the signature of a flow whose config class is `kind`. It looks like `(config, *, seed=None)`."""
-    config = Annotated[kind, GetPydanticSchema(None, _as_json_box), Field(description=_CONFIG)]  # type: ignore[valid-type]
+    config: Any = Annotated[kind, GetPydanticSchema(None, _as_json_box), Field(description=_CONFIG)]
     fields = kind.model_json_schema()["properties"]
     names = dict.fromkeys([*list(fields)[:1], *(name for name in _FIRST if name in fields), *fields])
     settings = (_override(name, kind, fields[name]) for name in names)
