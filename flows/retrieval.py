@@ -208,11 +208,9 @@ def starting_point(config: TrainConfig) -> StartingPoint:
 def training_sample(given: inputs.TrainingInputs, config: TrainConfig) -> tuple[Shards, Shards]:
     """Read the inputs for training a retrieval model, and return `(sampled papers, logged searches)`.
 
-    Either is empty if training does not need it. For example, searches serve only to mine training triplets,
-    so they are not read if the user has supplied the triplets.
+    Either is empty if training does not need it.
     """
-    logs = [] if given.triplets else config.queries
-    searches = query_logs.read_searches(logs, config.max_rejects, config.encoding)
+    searches = query_logs.read_searches(config.queries, config.max_rejects, config.encoding)
     # The papers are mainly needed to choose the vocabulary and to mine training triplets. Even if the user
     # supplies both, a sparse model may need the papers for pretraining, and a dense model uses random spans
     # from the papers as training queries.
@@ -315,7 +313,7 @@ def train(config: TrainConfig) -> Outcome:
     device, start = find_device(config.device), starting_point(config)
     benchmark = beir.read_benchmark(config.eval) if config.eval else None
     given = inputs.sort_inputs(config.papers, config.vocabulary, config.triplets)
-    given.check(is_excluding=bool(config.exclude), is_pretraining=config.pretrains)
+    given.check(["--exclude"] * bool(config.exclude) + ["--queries"] * bool(config.queries), config.pretrains)
 
     sampled, searches = training_sample(given, config)
     vocabulary, vocabulary_reports = training_vocabulary(sampled, given, start, config, device)

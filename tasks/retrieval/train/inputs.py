@@ -43,14 +43,14 @@ class TrainingInputs:
     vocabulary: str | None
     triplets: str | None
 
-    def check(self, is_excluding: bool, is_pretraining: bool) -> None:
+    def check(self, mining_flags: Sequence[str], is_pretraining: bool) -> None:
         """Raise an error if the papers are missing although this training needs them.
 
-        Also raise one if --exclude is given with ready-made triplets, since it works only during mining.
+        Also raise one if `mining_flags`, such as --exclude, were given with triplets that are already mined.
         """
-        if self.triplets and is_excluding:
+        if self.triplets and mining_flags:
             raise SilversmithError(
-                "--exclude cannot act on triplets that are already mined. Give it to `mine`."
+                f"{mining_flags[0]} cannot act on triplets that are already mined. Give it to `mine`."
             )
         if not self.papers and (is_pretraining or not self.are_ready):
             raise SilversmithError(

@@ -370,3 +370,10 @@ def test_one_querys_hits_go_to_a_table_or_a_run(folder, cli, tmp_path):
     assert run == [["1", "Q0", hit.id] for hit in hits]
     cli("retrieval", "search", folder, '"zzz"', "--out", tmp_path / "none.parquet")
     assert pd.read_parquet(tmp_path / "none.parquet").empty
+
+
+@pytest.mark.parametrize("setting", ["exclude", "queries"])
+def test_what_acts_only_in_mining_is_refused_beside_mined_triplets(setting, papers, beir, tmp_path):
+    triplets = samples.write_jsonl(tmp_path / "a.jsonl", [{"query": "a", "positive": "b", "negative": "c"}])
+    with pytest.raises(silversmith.SilversmithError, match=f"--{setting} cannot act on triplets"):
+        train(TrainConfig(papers=[str(papers)], triplets=triplets, **{setting: [str(beir)]}))
