@@ -121,13 +121,16 @@ def _sweeps(quality: SearchQuality) -> tuple[list[Table], list[Curve]]:
     ]
 
 
+def _query_count(quality: SearchQuality) -> str:
+    return counted(quality.queries, f"{quality.split} query", f"{quality.split} queries")
+
+
 def _search_conclusion(quality: SearchQuality, model: str) -> Conclusion:
     lines = [f"Model: {model}."] if model else []
     ndcgs = {method: figures["ndcg_at_10"] for method, figures in quality.methods.items()}
-    queries = (quality.queries, f"{quality.split} queries")
     if len(ndcgs) == 1:
-        figure = "BM25's nDCG@10 on {:,} {}: {:.3f}.".format(*queries, ndcgs[BM25])
-        return Conclusion(lines=[figure, *lines])
+        return Conclusion(lines=[f"BM25's nDCG@10 on {_query_count(quality)}: {ndcgs[BM25]:.3f}.", *lines])
+    queries = (quality.queries, f"{quality.split} queries")
     bm25, *_, hybrid = ndcgs.values()
     search = _SEARCH if quality.scoring else "search with the citations"
     return Conclusion(
@@ -145,8 +148,7 @@ def evaluation_report(quality: SearchQuality, prefix: str = "", model: str = "")
         [TITLES[method], *(f"{figures[name]:.3f}" for name in METRICS)]
         for method, figures in quality.methods.items()
     ]
-    queries = counted(quality.queries, f"{quality.split} query", f"{quality.split} queries")
-    note = f"{queries} over {counted(quality.documents, 'document')}."
+    note = f"{_query_count(quality)} over {counted(quality.documents, 'document')}."
     if scoring := quality.scoring:
         note += f" Beta is {scoring.beta:g}" + (
             f", and the mix {scoring.mix:g}." if scoring.fusion != "sum" else "."

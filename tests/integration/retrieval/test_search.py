@@ -158,10 +158,10 @@ def test_a_model_reads_a_long_document_to_its_end(retrieval, papers, tmp_path):
 def test_evaluate_leaves_out_a_querys_own_document_and_warns_of_unknown_ones(cli, tmp_path):
     rows = [{"id": "1", "text": "Narwhals dive."}, {"id": "2", "text": "Narwhals eat cod and squid."}]
     (tmp_path / "topics").write_text("<top><num>1<title>narwhals dive</top>")
-    (tmp_path / "qrels").write_text("1 0 2 0.5\n1 0 lost 0.0001\n")
+    (tmp_path / "qrels").write_text("1 0 2 0.5\n1 0 lost 0.25\n")
     files = [samples.write_jsonl(tmp_path / "a.jsonl", rows), "--queries", tmp_path / "topics"]
     shown = cli("retrieval", "evaluate", *files, "--qrels", tmp_path / "qrels", "--model", "bm25").out
-    assert "0.999" in shown
+    assert "BM25's nDCG@10 on 1 qrels query: 0.760." in shown  # 0.5 / (0.5 + 0.25 / log2(3))
     assert "lacks 1 of the relevant documents: lost" in shown
 
 
