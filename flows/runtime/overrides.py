@@ -20,6 +20,12 @@ from silversmith.tasks.common.settings import Settings, as_typed
 _CONFIG = "The deployment's own settings, as JSON. Each field below overrides it, unless it is left as None."
 # The form is long, so the input is followed by the settings that are changed most often.
 _FIRST = ("profile", "max_minutes", "column", "by", "eval", "labelled", "model", "name", "out")
+_BOUNDS = {
+    "minimum": "at least",
+    "exclusiveMinimum": "over",
+    "maximum": "at most",
+    "exclusiveMaximum": "under",
+}
 # A flag, or a command between backticks, whose flags are meant as flags.
 _FLAG = re.compile(r"`[^`]*`|(?<![\w/-])--([a-z][a-z0-9-]*)")
 
@@ -52,6 +58,11 @@ def _override(name: str, kind: type[Settings], schema: dict[str, Any]) -> Parame
         description += f" ({as_typed(schema['default'])})"
     limits = {key: value for key, value in schema.items() if key not in ("default", "description", "title")}
     choices = [choice for choice in limits.get("anyOf", [limits]) if choice != {"type": "null"}]
+    # Prefect's refusal of a number does not say which limit it broke.
+    if bounds := [
+        f"{words} {each[key]}" for each in choices for key, words in _BOUNDS.items() if key in each
+    ]:
+        description += f" It must be {' and '.join(bounds)}."
     annotation: Any = Annotated[
         kind.model_fields[name].annotation | None,  # type: ignore[operator]
         WithJsonSchema({"anyOf": [*choices, {"type": "null"}]}),

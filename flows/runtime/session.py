@@ -35,7 +35,7 @@ from silversmith.infra.gpus import count_gpus
 from silversmith.infra.services import run_markers
 from silversmith.infra.services.processes import guard_embedded_server
 from silversmith.infra.storage import leases
-from silversmith.infra.tracking.runs import RUN, start_run
+from silversmith.infra.tracking.runs import RUN, close_killed, start_run
 from silversmith.infra.urls import absolute, is_remote, name_of, redact
 from silversmith.pipelines import DEPLOYMENTS
 from silversmith.tasks.common.config import FlowConfig
@@ -158,6 +158,11 @@ def unmark(flow: Any, run: Any, state: Any) -> None:
     run_markers.remove(str(run.id))
 
 
+def close_cancelled(flow: Any, run: Any, state: Any) -> None:
+    """Close the MLflow run of a cancelled flow run, whose process may have been killed before it could."""
+    close_killed(str(run.id))
+
+
 def send_notices(flow: Any, run: Any, state: Any) -> None:
     """If this flow run failed, promoted a model or found a rise, wait until the webhook has been notified.
 
@@ -214,6 +219,7 @@ def pipeline_flow(pipeline: str) -> Callable[[Callable[[Config], Outcome]], Call
 
         run.__signature__ = signature_for(get_type_hints(function)["config"])  # type: ignore[attr-defined]
         hooks: Any = {hook: [unmark, send_notices] for hook in ("on_completion", "on_failure", "on_crashed")}
+        hooks["on_cancellation"] = [close_cancelled, unmark]
         return OverridableFlow(
             run, name, flow_run_name=partial(_run_name, name), persist_result=False, **hooks
         )

@@ -124,12 +124,13 @@ def _summary(texts: Mapping[Any, str]) -> str:
 
 def _dependent(default: DependentDefault, limits: dict[str, Any]) -> Any:
     # Prefect's web form for starting a run cannot show a computed default, so the help text lists them all.
-    defaults = _summary(
-        {
-            method: _summary({profile: as_typed(value) for profile, value in profiles.items()})
-            for method, profiles in default.values.items()
-        }
-    )
+    texts = {
+        method: _summary({profile: as_typed(value) for profile, value in profiles.items()})
+        for method, profiles in default.values.items()
+    }
+    if len(set(texts.values())) > 1:
+        texts = {method: f"[{text}]" if "; " in text else text for method, text in texts.items()}
+    defaults = _summary(texts)
     description = f"{default.description} ({defaults})"
     return Field(default_factory=default, description=description, kw_only=True, **limits)
 

@@ -200,16 +200,28 @@ def test_the_example_more_runs_and_their_notices_and_down(
     assert processes.running(before["prefect-worker"]["process"])
     assert not api.get(f"/deployments/{deployments['treebank']['id']}").json()["global_concurrency_limit"]
 
-    # `down` stops this run while it waits for its turn.
+    def start_waiting():
+        run = api.post(f"/deployments/{deployments['treebank']['id']}/create_flow_run", json={}).json()["id"]
+        wait_for((marker := tmp_path / f"checker/running/{run}.run").exists)
+        return run, marker
+
+    # While they wait for their turn, one run is cancelled, and `down` stops another.
     with FileLock(tmp_path / "checker/locks/treebank.lock"):
-        api.post(f"/deployments/{deployments['treebank']['id']}/create_flow_run", json={})
-        for _ in range(600):
-            if list(tmp_path.glob("checker/running/*.run")):
-                break
-            time.sleep(0.2)
+        run, marker = start_waiting()
+        api.post(f"/flow_runs/{run}/set_state", json={"state": {"type": "CANCELLING"}})
+        wait_for(lambda: api.get(f"/flow_runs/{run}").json()["state_type"] == "CANCELLED")
+        wait_for(lambda: not marker.exists())
+        start_waiting()
         check_down(command, tmp_path)
     assert notices[-1]["event"] == "crashed"
     assert json.loads(command("models", "list", "--json")) == versions
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline, "It took too long."
+        time.sleep(0.2)
 
 
 def check_down(command, tmp_path):

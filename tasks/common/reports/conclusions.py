@@ -173,7 +173,7 @@ def lost_training(history: History) -> str:
 
 
 def training_warnings(history: History) -> list[str]:
-    """Return a warning if the training was discarded, or else if it was too short."""
-    if lost := lost_training(history):
-        return [f"{lost} Check the data, or lower --learning-rate."]
+    """Return advice if the training was discarded, or else a warning if it was too short."""
+    if lost_training(history):
+        return ["To gain from a training, check the data or lower --learning-rate."]
     return short_training_warning(history)

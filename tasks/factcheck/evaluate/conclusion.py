@@ -7,6 +7,7 @@ from silversmith.tasks.common.reports.conclusions import (
     BEFORE_TRAINING,
     BaselineComparison,
     Conclusion,
+    lost_training,
     training_warnings,
 )
 
@@ -46,10 +47,9 @@ def of_training(history: History, synthetic: "Evaluation", labelled: "Evaluation
     standings = [
         _standing(final, "labelled" if labelled else "held-out synthetic", final.is_worse_than_pretrained)
     ]
+    lost = lost_training(history)
     if final.is_worse_than_pretrained:
-        warnings.append(
-            f"Training did not help: it gave {final.model['auc']:.1%}. So the pretrained model is registered."
-        )
+        lost = "Training made the model worse, so the pretrained model is registered."
     if labelled:
         standings.append(_standing(synthetic, "held-out synthetic", final.is_worse_than_pretrained))
     else:
@@ -57,7 +57,7 @@ def of_training(history: History, synthetic: "Evaluation", labelled: "Evaluation
             "These figures come from synthetic claims alone, which are easier than real ones. "
             "Give --eval some labelled claims."
         )
-    return Conclusion(standings, warnings=warnings)
+    return Conclusion(standings, warnings=warnings, alarm=lost and f"{lost} {standings[0].verdict()}")
 
 
 def of_calibration(result: "Evaluation") -> Conclusion:

@@ -9,6 +9,7 @@ from silversmith.tasks.common.reports.conclusions import (
     BEFORE_TRAINING,
     BaselineComparison,
     Conclusion,
+    lost_training,
     short_training_warning,
     training_warnings,
 )
@@ -153,7 +154,7 @@ def _conclusion(
             "These figures come from the run's own silver data alone, and do not measure the phrases. "
             "Give --eval some documents with gold phrases."
         )
-    return Conclusion(standings, warnings=warnings)
+    return Conclusion(standings, warnings=warnings, alarm="" if learned else lost_training(history))
 
 
 def training_report(

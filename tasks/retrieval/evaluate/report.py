@@ -31,11 +31,7 @@ def _conclusion(history: History, measured: Conclusion, mrrs: "ValidationMrrs") 
     ]
     lost, gain = lost_training(history), history.best_score - history.validation[0]
     lines = [] if lost else [f"Training added {gain:.3f} to the MRR of the part that it trains, used alone."]
-    warnings = (
-        ["To gain from a training, check the data or lower --learning-rate."]
-        if lost
-        else training_warnings(history)
-    )
+    warnings = training_warnings(history)
     if not measured.standings:
         warnings.append(
             "These figures come from mined triplets alone, and no real query. Give --eval a judged benchmark."

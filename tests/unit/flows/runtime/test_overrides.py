@@ -46,6 +46,11 @@ def test_prefects_server_refuses_a_value_outside_a_settings_limits(wrong):
             validate(parameters, schema, raise_on_error=True)
 
 
+def test_the_form_states_a_numbers_limits():
+    fields = resolve_name(DEPLOYMENTS["treebank"].flow).parameters.properties
+    assert fields["folds"]["description"].endswith("It must be at least 2 and at most 100.")
+
+
 def test_flags_become_parameters_except_in_commands_and_paths():
     text = "Give --text-field or --no-heads, not --other, for a/--out. Run `silversmith x --out b`."
     assert without_flags(text, ["text_field", "heads", "out"]) == (

@@ -13,6 +13,7 @@ from silversmith.tasks.common.reports.conclusions import (
     training_warnings,
 )
 from silversmith.tasks.common.reports.report import Report
+from silversmith.tasks.keyphrases.evaluate import report as keyphrases_report
 from silversmith.tasks.retrieval.evaluate import report as retrieval_report
 from silversmith.tasks.treebank.evaluate import report as treebank_report
 
@@ -40,7 +41,7 @@ def test_the_verdict_puts_the_bad_news_first_and_a_lead_on_few_examples_is_in_do
 
 @pytest.mark.parametrize(
     ("steps", "best", "said"),
-    [(1, 1, "at 1 step."), (500, 0, "was discarded"), (8, 0, "was discarded"), (500, 250, "")],
+    [(1, 1, "at 1 step."), (500, 0, "check the data"), (8, 0, "check the data"), (500, 250, "")],
 )
 def test_a_training_that_cannot_have_mattered_is_warned_of(steps, best, said):
     warnings = training_warnings(History(losses=[1.0] * steps, best_step=best))
@@ -72,3 +73,10 @@ def test_a_discarded_training_of_a_search_model_is_the_headline():
     assert (conclusion.tone, "made the model worse" in conclusion.headline) == ("bad", True)
     assert "raise --epochs" not in conclusion.plain()
     assert re.findall(r"\d\.\d+", conclusion.plain()) == ["0.900", "0.700"]
+
+
+@pytest.mark.parametrize(("ranker", "is_alarmed"), [(None, True), ("learned", False)])
+def test_a_discarded_topic_classifier_is_the_headline_unless_a_ranker_chooses_the_phrases(ranker, is_alarmed):
+    history = History(losses=[1.0] * 80, validation={0: 0.8, 80: 0.6})
+    trained = SimpleNamespace(history=history, held_out=500, trivial_f1=0.1)
+    assert ("was discarded" in keyphrases_report._conclusion(trained, ranker, {}).headline) == is_alarmed
