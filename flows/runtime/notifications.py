@@ -135,7 +135,9 @@ def await_webhook(since: datetime) -> None:
             time.sleep(0.5)
             events = client.request("POST", "/events/filter", json=asked).json()["events"]
     _delivered_until = datetime.now(UTC)
-    if not (events and 0 < events[0]["payload"].get("status_code", 0) < 300):
+    if not events:
+        LOG.warning(f"Prefect sent no notice of this run within {_DELIVERY_SECONDS} seconds.")
+    elif not 0 < events[0]["payload"].get("status_code", 0) < 300:
         LOG.warning("SILVERSMITH_WEBHOOK did not accept the notice of this run. Check its URL.")
 
 

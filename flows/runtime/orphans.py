@@ -11,6 +11,7 @@ from uuid import UUID
 
 from prefect import get_client
 from prefect.client.schemas.filters import FlowRunFilter, TaskRunFilter, WorkPoolFilter
+from prefect.events import emit_event
 from prefect.exceptions import ObjectNotFound
 from prefect.states import Completed, Crashed
 
@@ -20,6 +21,7 @@ from silversmith.infra.services import run_markers
 from silversmith.infra.tracking import runs
 
 _CAUSE = "Its process was stopped or killed. The next run goes on from what was finished."
+_ORPHAN_EVENT = "silversmith.run.orphaned"
 _UNFINISHED = {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}
 
 
@@ -27,8 +29,11 @@ def _close(client: Any, flow_run_id: str, is_done: bool) -> bool:
     """Give a run its final state, unless it has one. Return whether it was marked as crashed."""
     runs.close_killed(flow_run_id)
     with suppress(ObjectNotFound):
-        if client.read_flow_run(UUID(flow_run_id)).state.is_final():
+        if (last := client.read_flow_run(UUID(flow_run_id)).state).is_final():
             return False
+        # Prefect holds back a state's event, and so the notice, until it has seen an event with the id of
+        # the state before. A server that has been restarted has forgotten that one.
+        emit_event(_ORPHAN_EVENT, {"prefect.resource.id": f"silversmith.orphan.{flow_run_id}"}, id=last.id)
         state: Any = (
             Completed(message="It ended while Prefect was away.") if is_done else Crashed(message=_CAUSE)
         )

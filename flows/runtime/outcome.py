@@ -1,11 +1,11 @@
 """End a flow: log its metrics and its report to MLflow and Prefect, and return its `Outcome`."""
 
 import json
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from prefect.artifacts import create_markdown_artifact, create_table_artifact
-from prefect.runtime import deployment
 
 from silversmith.flows.runtime import notifications
 from silversmith.flows.runtime.overrides import without_flags
@@ -17,6 +17,9 @@ from silversmith.pipelines import PIPELINES
 from silversmith.tasks.common.registry.registration import Registration
 from silversmith.tasks.common.reports.conclusions import Conclusion, shell_command
 from silversmith.tasks.common.reports.report import Report, Table, stage_table
+
+# Set as a flow starts, because `prefect.runtime.deployment` may ask the server, which can be away later.
+IS_DEPLOYED = ContextVar("is_deployed", default=False)
 
 
 @dataclass(frozen=True)
@@ -117,7 +120,7 @@ def finish(report: Report, model: Registration | None = None) -> Outcome:
     stage_tables = [stage_table(stages)] if stages else []
     _log_figures(report, stage_tables)
     conclusion = _with_model(report.conclusion, model) if model else report.conclusion
-    if deployment.id:
+    if IS_DEPLOYED.get():
         reworded = [without_flags(warning, run.config) for warning in conclusion.warnings]
         conclusion = replace(conclusion, warnings=reworded)
     if markdown := conclusion.markdown():

@@ -22,7 +22,7 @@ from prefect.settings import get_current_settings
 
 from silversmith.errors import SilversmithError, forward_warnings
 from silversmith.flows.runtime import notifications, orphans
-from silversmith.flows.runtime.outcome import Outcome
+from silversmith.flows.runtime.outcome import IS_DEPLOYED, Outcome
 from silversmith.flows.runtime.overrides import OverridableFlow, overridden, signature_for, without_flags
 from silversmith.flows.runtime.prefect_server import is_temporary
 from silversmith.infra import settings, storage, terminal
@@ -57,7 +57,7 @@ def find_device(choice: str) -> Device:
 
 def is_deployed() -> bool:
     """Return whether a Prefect deployment started the current flow run."""
-    return deployment.id is not None
+    return IS_DEPLOYED.get()
 
 
 @contextmanager
@@ -212,7 +212,7 @@ def pipeline_flow(pipeline: str) -> Callable[[Callable[[Config], Outcome]], Call
             run_markers.add(str(flow_run.id))
             settings.webhook()  # An invalid SILVERSMITH_WEBHOOK is refused, even if Prefect is away.
             tell_prefect(_prepare_prefect)
-            with _worded_for_the_form(config):
+            with set_context(IS_DEPLOYED, deployment.id is not None), _worded_for_the_form(config):
                 outcome = _run(pipeline, function, overridden(config, **overrides))
             run_markers.note_done(str(flow_run.id))
             return outcome

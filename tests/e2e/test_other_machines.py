@@ -164,13 +164,18 @@ def test_a_fault_names_the_service_that_failed(error, kind, named, monkeypatch):
     assert (type(failure), named in str(failure)) == (kind, True)
 
 
-def test_a_run_outlasts_prefects_refusal_of_its_reports(client, papers, tmp_path, monkeypatch, capsys):
+def test_a_runs_work_needs_no_answer_from_prefect(client, papers, tmp_path, monkeypatch, capsys):
     def refuse(*arguments, **named):
         raise httpx.ConnectError("Connection refused")
 
+    def cut_off(*arguments, work=session._run):
+        with monkeypatch.context() as patch:
+            for kind in ("Sync", "Async"):
+                patch.setattr(f"prefect.client.base.PrefectHttpx{kind}Client.send", refuse)
+            return work(*arguments)
+
     monkeypatch.setattr(runner_module, "_SILENT_SECONDS", 0)
-    for name in ("create_artifact", "update_artifact"):
-        monkeypatch.setattr(f"prefect.client.orchestration.SyncPrefectClient.{name}", refuse)
+    monkeypatch.setattr(session, "_run", cut_off)
     assert sample(SampleConfig(papers=[str(papers)], out=str(tmp_path / "out"))).report
     assert "Prefect does not answer" in capsys.readouterr().err
 
@@ -282,10 +287,24 @@ def test_xgboost_without_openmp_says_what_to_install(tmp_path, monkeypatch):
         load_booster(tmp_path / "a.ubj")
 
 
-@pytest.mark.parametrize(("status", "said"), [(503, "Cannot read .* 503"), (404, "There is no file")])
-def test_a_web_servers_outage_is_not_called_a_missing_file(status, said):
-    with serving(lambda request, body: (status, {}, b"")) as url, pytest.raises(SilversmithError, match=said):
+@pytest.mark.parametrize(
+    ("status", "said", "is_retried"),
+    [
+        (503, "503.* its server and any proxy", True),
+        (429, "429.* its server and any proxy", True),
+        (407, "The proxy refused", True),
+        (401, "401.* Check your access", False),
+        (403, "403.* Check your access", False),
+        (404, "There is no file", False),
+    ],
+)
+def test_a_web_servers_outage_or_refusal_is_not_called_a_missing_file(status, said, is_retried):
+    with (
+        serving(lambda request, body: (status, {}, b"")) as url,
+        pytest.raises(SilversmithError, match=said) as failure,
+    ):
         read_all([f"{url}/a.jsonl"], Request())
+    assert isinstance(failure.value, StorageUnavailable) == is_retried
 
 
 def test_a_dead_proxy_is_named_for_a_web_input(monkeypatch):

@@ -130,6 +130,24 @@ def test_a_command_with_no_services_notifies_and_leaves_no_process(notices, comm
     assert [process for process in psutil.process_iter(["cwd"]) if process.info["cwd"] == str(tmp_path)] == []
 
 
+def test_a_killed_command_is_notified_by_the_next(notices, command, environment, tmp_path):
+    (tmp_path / "a.txt").write_text("Some text.")
+    words = ["retrieval", "index", "a.txt", "--model", "absent", "--out", "index"]
+    (locks := tmp_path / "checker/locks").mkdir()
+    with (
+        FileLock(locks / "retrieval.lock"),
+        subprocess.Popen(
+            ["silversmith", *words], env=environment, cwd=tmp_path, stderr=subprocess.PIPE
+        ) as killed,
+    ):
+        assert any(b"Waiting for another" in line for line in killed.stderr)
+        servers = psutil.Process(killed.pid).children()
+        killed.kill()
+    wait_for(lambda: not any(each.is_running() and each.status() != "zombie" for each in servers))
+    command(*words, status=2)
+    assert [one["event"] for one in notices] == ["crashed", "failed"]
+
+
 def test_the_example_more_runs_and_their_notices_and_down(
     notices, command, environment, tmp_path, tiny_encoder, page
 ):

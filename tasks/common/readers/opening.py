@@ -11,7 +11,7 @@ from posixpath import normpath
 from typing import IO, Any
 
 from silversmith.errors import SilversmithError, StorageUnavailable
-from silversmith.infra import storage
+from silversmith.infra import outages, storage
 from silversmith.infra.storage.downloads import downloaded
 from silversmith.infra.urls import absolute, is_remote, is_streamed, is_web, redact
 from silversmith.tasks.common.readers import compression, extensions
@@ -68,10 +68,7 @@ def explaining_errors(url: str) -> Iterator[None]:
         yield
     except FileNotFoundError as error:
         # fsspec reports every failure of a web server as a missing file, with the real one as its cause.
-        is_outage = is_web(url) and not 400 <= getattr(error.__cause__, "status", 500) < 500
-        if is_outage and isinstance(
-            failure := storage.failure(error.__cause__, f"read {redact(url)}"), StorageUnavailable
-        ):
+        if is_web(url) and (failure := outages.explain_download(error.__cause__, url)):
             raise failure from error
         raise SilversmithError(f"There is no file or folder {redact(url)}. Check the path.") from error
     except Exception as error:
