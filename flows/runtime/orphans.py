@@ -34,9 +34,7 @@ def _close(client: Any, flow_run_id: str, is_done: bool) -> bool:
         # Prefect holds back a state's event, and so the notice, until it has seen an event with the id of
         # the state before. A server that has been restarted has forgotten that one.
         emit_event(_ORPHAN_EVENT, {"prefect.resource.id": f"silversmith.orphan.{flow_run_id}"}, id=last.id)
-        state: Any = (
-            Completed(message="It ended while Prefect was away.") if is_done else Crashed(message=_CAUSE)
-        )
+        state: Any = Completed(message=run_markers.DONE_UNSEEN) if is_done else Crashed(message=_CAUSE)
         of_run = {"flow_run_id": {"any_": [flow_run_id]}, "state": _UNFINISHED}
         for task in client.read_task_runs(task_run_filter=TaskRunFilter.model_validate(of_run)):
             client.set_task_run_state(task.id, state, force=True)

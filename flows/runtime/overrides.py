@@ -5,6 +5,7 @@ This is what makes `train(config, seed=1)` and `prefect deployment run ... -p se
 
 import re
 from collections.abc import Collection
+from functools import partial
 from inspect import Parameter, Signature
 from typing import Annotated, Any, get_type_hints
 
@@ -13,6 +14,7 @@ from prefect.exceptions import ParameterTypeError
 from pydantic import Field, GetPydanticSchema, ValidationError, WithJsonSchema
 
 from silversmith.errors import SilversmithError
+from silversmith.flows.runtime.endings import despite_outage
 from silversmith.infra.services import preflight
 from silversmith.infra.urls import redact
 from silversmith.tasks.common.settings import Settings, as_typed
@@ -109,7 +111,7 @@ class OverridableFlow(Flow[..., Any]):
     def __call__(self, *arguments: Any, **named: Any) -> Any:
         # Prefect opens its database as the flow is called, before any code of the flow runs.
         preflight.check()
-        return super().__call__(*arguments, **named)
+        return despite_outage(partial(super().__call__, *arguments, **named))
 
     def validate_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
         try:

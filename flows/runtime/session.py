@@ -21,7 +21,7 @@ from prefect.runtime import deployment, flow_run
 from prefect.settings import get_current_settings
 
 from silversmith.errors import SilversmithError, forward_warnings
-from silversmith.flows.runtime import notifications, orphans
+from silversmith.flows.runtime import endings, notifications, orphans
 from silversmith.flows.runtime.outcome import IS_DEPLOYED, Outcome
 from silversmith.flows.runtime.overrides import OverridableFlow, overridden, signature_for, without_flags
 from silversmith.flows.runtime.prefect_server import is_temporary
@@ -35,7 +35,7 @@ from silversmith.infra.gpus import count_gpus
 from silversmith.infra.services import run_markers
 from silversmith.infra.services.processes import guard_embedded_server
 from silversmith.infra.storage import leases
-from silversmith.infra.tracking.runs import RUN, close_killed, start_run
+from silversmith.infra.tracking.runs import RUN, start_run
 from silversmith.infra.urls import absolute, is_remote, name_of, redact
 from silversmith.pipelines import DEPLOYMENTS
 from silversmith.tasks.common.config import FlowConfig
@@ -153,27 +153,6 @@ def _prepare_prefect() -> None:
         notifications.await_delivery(started)
 
 
-def unmark(flow: Any, run: Any, state: Any) -> None:
-    """Remove the run's marker. Prefect calls this hook once it has recorded the run's final state."""
-    run_markers.remove(str(run.id))
-
-
-def close_cancelled(flow: Any, run: Any, state: Any) -> None:
-    """Close the MLflow run of a cancelled flow run, whose process may have been killed before it could."""
-    close_killed(str(run.id))
-
-
-def send_notices(flow: Any, run: Any, state: Any) -> None:
-    """If this flow run failed, promoted a model or found a rise, wait until the webhook has been notified.
-
-    Prefect calls this hook at the end of every flow run. Without the wait, the process could exit before the
-    notification is sent.
-    """
-    outcome = state.result() if state.is_completed() else None
-    if settings.webhook() and (not outcome or outcome.has_new_champion or outcome.metrics.get("rises")):
-        notifications.await_delivery(run.start_time or run.created)
-
-
 def _run_name(flow_name: str) -> str:
     """Name the current run after its first input, unless a person started it from a deployment."""
     run = FlowRunContext.get().flow_run  # type: ignore[union-attr]
@@ -214,14 +193,12 @@ def pipeline_flow(pipeline: str) -> Callable[[Callable[[Config], Outcome]], Call
             tell_prefect(_prepare_prefect)
             with set_context(IS_DEPLOYED, deployment.id is not None), _worded_for_the_form(config):
                 outcome = _run(pipeline, function, overridden(config, **overrides))
-            run_markers.note_done(str(flow_run.id))
+                endings.note_done(str(flow_run.id), outcome, is_deployed())
             return outcome
 
         run.__signature__ = signature_for(get_type_hints(function)["config"])  # type: ignore[attr-defined]
-        hooks: Any = {hook: [unmark, send_notices] for hook in ("on_completion", "on_failure", "on_crashed")}
-        hooks["on_cancellation"] = [close_cancelled, unmark]
         return OverridableFlow(
-            run, name, flow_run_name=partial(_run_name, name), persist_result=False, **hooks
+            run, name, flow_run_name=partial(_run_name, name), persist_result=False, **endings.HOOKS
         )
 
     return decorate

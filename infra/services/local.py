@@ -26,6 +26,8 @@ from silversmith.infra.tracking.artifacts import artifact_root
 from silversmith.pipelines import DEPLOYMENTS
 
 _HOST = "127.0.0.1"
+# The variable by which `down` finds what a service started, even if that service has died.
+_OWNER = "_SILVERSMITH_SERVICE"
 _ORPHANS = "silversmith.flows.runtime.orphans"
 _START_SECONDS = 240
 _SERVERS = {"prefect": "prefect-server", "mlflow": "mlflow", "dask": "dask-scheduler"}
@@ -62,6 +64,10 @@ def _check_free(ports: Ports) -> None:
             )
 
 
+def _owner(service: str) -> str:
+    return f"{service} of {settings.home()}"
+
+
 class _Starter:
     """Starts Python modules as background processes, each with a log file in SILVERSMITH_HOME/logs."""
 
@@ -86,7 +92,7 @@ class _Starter:
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                env=self.environment,
+                env=self.environment | {_OWNER: _owner(name)},
                 cwd=self.logs,
                 start_new_session=True,
             )
@@ -223,6 +229,7 @@ def _end_all() -> list[str]:
         name: processes.running(service["process"]) for name, service in settings.started_services().items()
     }
     _end([running.get("prefect-worker")])
+    _end(processes.with_variable(_OWNER, _owner("prefect-worker")))
     # The worker's runs died with it. They are closed while Prefect can still record that and send a notice.
     if run_markers.orphans() and running.get("prefect-server"):
         try:
@@ -230,6 +237,7 @@ def _end_all() -> list[str]:
         except SilversmithError as error:
             LOG.warning(f"The next `silversmith up` will close the runs that were stopped. {error}")
     _end(running.values())
+    _end(stray for name in running for stray in processes.with_variable(_OWNER, _owner(name)))
     (settings.home() / settings.SERVICES).unlink(missing_ok=True)
     return [name for name, process in running.items() if process]
 

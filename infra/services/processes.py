@@ -29,6 +29,15 @@ def running(known: Sequence[float]) -> psutil.Process | None:
     return None
 
 
+def with_variable(name: str, value: str) -> list[psutil.Process]:
+    """Return the other processes that have an environment variable, which outlasts their parent's death."""
+    return [
+        process
+        for process in psutil.process_iter(["environ"])
+        if (process.info["environ"] or {}).get(name) == value and process.pid != os.getpid()
+    ]
+
+
 def _alive(processes: Iterable[psutil.Process], seconds: float) -> list[psutil.Process]:
     """Wait up to `seconds` for the processes to end, and return those that are still alive."""
 

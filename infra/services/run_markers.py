@@ -9,6 +9,7 @@ from filelock import FileLock, Timeout
 
 from silversmith.infra import settings
 
+DONE_UNSEEN = "It ended while Prefect was away."
 _DONE = "done"
 _held: dict[str, FileLock] = {}
 
@@ -30,6 +31,10 @@ def note_done(flow_run_id: str) -> None:
 
 def exists(flow_run_id: str) -> bool:
     return _file(flow_run_id).exists()
+
+
+def is_done(flow_run_id: str) -> bool:
+    return exists(flow_run_id) and _file(flow_run_id).read_text() == _DONE
 
 
 def remove(flow_run_id: str) -> None:

@@ -17,6 +17,8 @@ import pytest
 from distributed import Client, LocalCluster
 from distributed.comm import CommClosedError
 from prefect import get_client
+from prefect.client.base import PrefectHttpxSyncClient
+from prefect.runtime import flow_run
 from prefect.settings import PREFECT_API_URL, temporary_settings
 from prefect.states import Running
 from pyftpdlib.authorizers import DummyAuthorizer
@@ -30,7 +32,7 @@ from silversmith import SilversmithError
 from silversmith.cli import doctor_checks
 from silversmith.errors import StorageUnavailable
 from silversmith.flows.retrieval import SampleConfig, sample
-from silversmith.flows.runtime import session
+from silversmith.flows.runtime import orphans, session
 from silversmith.infra import settings, storage
 from silversmith.infra.engine import runner as runner_module
 from silversmith.infra.engine.runner import Runner
@@ -178,6 +180,36 @@ def test_a_runs_work_needs_no_answer_from_prefect(client, papers, tmp_path, monk
     monkeypatch.setattr(session, "_run", cut_off)
     assert sample(SampleConfig(papers=[str(papers)], out=str(tmp_path / "out"))).report
     assert "Prefect does not answer" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("is_deployed", "refusals"), [(True, 2), (False, 2), (False, 1000)])
+def test_a_run_that_ends_during_an_outage_gives_its_result_and_is_completed(
+    is_deployed, refusals, client, papers, tmp_path, monkeypatch
+):
+    """Two refusals are those of a deployment's checks, or of a command's check and its final state."""
+    left, ended = iter(range(refusals)), []
+
+    def send(self, request, *arguments, real=PrefectHttpxSyncClient.send, **named):
+        if ended and next(left, None) is not None:
+            raise httpx.ConnectError("Connection refused")
+        return real(self, request, *arguments, **named)
+
+    def work(*arguments, real=session._run):
+        outcome = real(*arguments)
+        ended.append(flow_run.id)
+        return outcome
+
+    with monkeypatch.context() as patch:
+        patch.setattr(PrefectHttpxSyncClient, "send", send)
+        patch.setattr(session, "_run", work)
+        patch.setattr(session, "is_deployed", lambda: is_deployed)
+        assert sample(SampleConfig(papers=[str(papers)], out=str(tmp_path / "out"))).report
+    if run_markers.exists(ended[0]):  # As when the process ends and `up` follows.
+        run_markers._held[ended[0]].release(force=True)
+        assert not orphans.close()
+    with get_client(sync_client=True) as prefect:
+        states = [state.name for state in prefect.read_flow_run_states(ended[0])]
+    assert (states[-1], is_deployed and "Crashed" in states) == ("Completed", False)
 
 
 def test_the_next_run_closes_the_runs_that_died_and_no_other(client, papers, tmp_path):

@@ -223,7 +223,7 @@ def test_the_example_more_runs_and_their_notices_and_down(
         wait_for((marker := tmp_path / f"checker/running/{run}.run").exists)
         return run, marker
 
-    # While they wait for their turn, one run is cancelled, and `down` stops another.
+    # While they wait for their turn, one run is cancelled, and `down` stops another, whose worker has died.
     with FileLock(tmp_path / "checker/locks/treebank.lock"):
         run, marker = start_waiting()
         api.post(f"/flow_runs/{run}/set_state", json={"state": {"type": "CANCELLING"}})
@@ -243,8 +243,9 @@ def wait_for(condition):
 
 
 def check_down(command, tmp_path):
-    started = json.loads((tmp_path / "checker" / "services.json").read_text())["services"].values()
-    parents = [psutil.Process(service["process"][0]) for service in started]
+    services = json.loads((tmp_path / "checker" / "services.json").read_text())["services"]
+    parents = [psutil.Process(service["process"][0]) for service in services.values()]
     family = [process for parent in parents for process in (parent, *parent.children(recursive=True))]
+    psutil.Process(services["prefect-worker"]["process"][0]).kill()
     assert "Ended" in command("down")
     assert not [process for process in family if process.is_running() and process.status() != "zombie"]
