@@ -123,14 +123,9 @@ def follow_the_example(command, environment, folder, encoder, page):
     return replies[0], replies[-1]
 
 
-def test_a_command_with_no_services_notifies_and_leaves_no_process(notices, command, environment, tmp_path):
-    (tmp_path / "a.txt").write_text("Some text.")
-    command("retrieval", "index", "a.txt", "--model", "absent", "--out", "index", status=2)
-    assert [(one["event"], "'absent'" in one["cause"]) for one in notices] == [("failed", True)]
-    assert [process for process in psutil.process_iter(["cwd"]) if process.info["cwd"] == str(tmp_path)] == []
-
-
-def test_a_killed_command_is_notified_by_the_next(notices, command, environment, tmp_path):
+def test_a_command_with_no_services_notifies_of_a_killed_one_too_and_leaves_no_process(
+    notices, command, environment, tmp_path
+):
     (tmp_path / "a.txt").write_text("Some text.")
     words = ["retrieval", "index", "a.txt", "--model", "absent", "--out", "index"]
     (locks := tmp_path / "checker/locks").mkdir()
@@ -145,7 +140,11 @@ def test_a_killed_command_is_notified_by_the_next(notices, command, environment,
         killed.kill()
     wait_for(lambda: not any(each.is_running() and each.status() != "zombie" for each in servers))
     command(*words, status=2)
-    assert [one["event"] for one in notices] == ["crashed", "failed"]
+    assert [(one["event"], "'absent'" in one["cause"]) for one in notices] == [
+        ("crashed", False),
+        ("failed", True),
+    ]
+    assert [process for process in psutil.process_iter(["cwd"]) if process.info["cwd"] == str(tmp_path)] == []
 
 
 def test_the_example_more_runs_and_their_notices_and_down(
