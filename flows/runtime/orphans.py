@@ -3,7 +3,7 @@
 `silversmith up` and `down` run this module, and every flow calls `close` as it starts.
 """
 
-import sys
+from argparse import ArgumentParser
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
@@ -66,6 +66,10 @@ def close(of_pool: bool = False) -> bool:
 
 
 if __name__ == "__main__":
-    started = datetime.now(UTC)
-    if close(of_pool="--no-worker" in sys.argv) and notifications.is_enabled():
+    parser = ArgumentParser()
+    parser.add_argument("--no-worker", action="store_true")
+    parser.add_argument("--stopped", type=datetime.fromisoformat, help="When `down` began to stop some runs.")
+    options = parser.parse_args()
+    started = options.stopped or datetime.now(UTC)
+    if (close(of_pool=options.no_worker) or options.stopped) and notifications.is_enabled():
         notifications.await_webhook(started)

@@ -44,6 +44,10 @@ def remove(flow_run_id: str) -> None:
     _file(flow_run_id, "lock").unlink(missing_ok=True)
 
 
+def marked() -> set[str]:
+    return {file.stem for file in settings.home_folder("running").glob("*.run")}
+
+
 def orphans() -> dict[str, bool]:
     """Map the id of each marked run whose process has ended to whether its work was complete."""
     found = {}
