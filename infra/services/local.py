@@ -234,8 +234,9 @@ def _end_all() -> list[str]:
     _end(processes.with_variable(_OWNER, _owner("prefect-worker")))
     # The worker's runs died with it. They are closed while Prefect can still record that and send a notice.
     # A run that had time to record its own crash has no marker now, but its notice may still be unsent.
+    orphans = run_markers.orphans(seconds=3)
     stopped = [f"--stopped={began.isoformat()}"] if marked - run_markers.marked() else []
-    if (stopped or run_markers.orphans()) and running.get("prefect-server"):
+    if (stopped or orphans) and running.get("prefect-server"):
         try:
             _Starter().run("orphans", [_ORPHANS, *stopped])
         except SilversmithError as error:

@@ -48,12 +48,15 @@ def marked() -> set[str]:
     return {file.stem for file in settings.home_folder("running").glob("*.run")}
 
 
-def orphans() -> dict[str, bool]:
-    """Map the id of each marked run whose process has ended to whether its work was complete."""
+def orphans(seconds: float = 0) -> dict[str, bool]:
+    """Map the id of each marked run whose process has ended to whether its work was complete.
+
+    A dying process looks dead a little before its lock is freed, so `seconds` allows a wait for each lock.
+    """
     found = {}
     for file in settings.home_folder("running").glob("*.run"):
         try:
-            with FileLock(file.with_suffix(".lock"), timeout=0):
+            with FileLock(file.with_suffix(".lock"), timeout=seconds):
                 found[file.stem] = file.read_text() == _DONE
         except (Timeout, FileNotFoundError):
             continue

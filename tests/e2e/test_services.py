@@ -220,6 +220,8 @@ def test_the_example_more_runs_and_their_notices_and_down(
     def start_waiting():
         run = api.post(f"/deployments/{deployments['treebank']['id']}/create_flow_run", json={}).json()["id"]
         wait_for((marker := tmp_path / f"checker/running/{run}.run").exists)
+        log = tmp_path / "checker/logs/prefect-worker.log"
+        wait_for(lambda: "Waiting for another" in log.read_text().partition(f"flow-run/{run}")[2])
         return run, marker
 
     # While they wait for their turn, one run is cancelled, and `down` stops another, whose worker has died.
