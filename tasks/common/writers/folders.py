@@ -16,9 +16,9 @@ from silversmith.infra.urls import redact
 LEDGER, MANIFEST = ".silversmith-files.json", "_manifest.json"
 FORMAT_VERSION = 1
 
-# Matches the Parquet data files that a run writes, such as `part-00000-<hash>.parquet`. The name alone shows
-# that a run wrote the file, so these need no entry in the list of outputs, `.silversmith-files.json`.
-_PART = re.compile(r"(?:_cited/)?part-\d{5,}-[0-9a-f]{24}\.parquet")
+# Matches the Parquet data files that a run writes, such as `part-00000-<hash>.parquet`. The name holds the
+# content's hash, so these need no entry in the list of outputs, `.silversmith-files.json`.
+_PART = re.compile(r"(?:_cited/)?part-\d{5,}-([0-9a-f]{24})\.parquet")
 
 
 def names_in(folder: str) -> list[str]:
@@ -57,23 +57,30 @@ def names_in_ledger(folder: str) -> list[str]:
     return list(_read_ledger(folder))
 
 
+def _digest_at(url: str) -> str | None:
+    """Return the hash of a file, "" for a folder, or None if there is nothing at this URL."""
+    if not storage.exists(url):
+        return None
+    return "" if storage.is_folder(url) else digest_of(storage.read_bytes(url))
+
+
 def check_replaceable(
     folder: str, names: Iterable[str], new_digests: Mapping[str, str] | None = None
 ) -> dict[str, str]:
     """Raise an error if overwriting any of the named files could destroy a user's work.
 
     A file is safe to overwrite in two cases: its hash matches the one that an earlier run recorded in
-    `.silversmith-files.json`, or matches the new content's hash in `new_digests`. Return the current hash of
-    each file that was checked.
+    `.silversmith-files.json` or in a shard's name, or matches the new content's hash in `new_digests`. Return
+    the current hash of each file that was checked.
     """
-    ledger, present = _read_ledger(folder), {}
-    for name in sorted(names):
-        if _PART.fullmatch(name) or not storage.exists(url := f"{folder}/{name}"):
+    ledger, urls = _read_ledger(folder), {name: f"{folder}/{name}" for name in sorted(names)}
+    digests = zip(urls, storage.map_in_threads(_digest_at, list(urls.values())), strict=True)
+    present = {name: digest for name, digest in digests if digest is not None}
+    for name, digest in present.items():
+        url, recorded = urls[name], [part[1]] if (part := _PART.fullmatch(name)) else ledger.get(name, [])
+        if digest in [*recorded, (new_digests or {}).get(name)]:
             continue
-        digest = present[name] = "" if storage.is_folder(url) else digest_of(storage.read_bytes(url))
-        if digest in [*ledger.get(name, ()), (new_digests or {}).get(name)]:
-            continue
-        if name in ledger:
+        if recorded:
             raise SilversmithError(
                 f"{redact(url)} has been edited. Rename it to keep it, or choose another --out."
             )

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 
+import pyarrow.parquet as pq
 import pytest
 
 import samples
@@ -155,6 +156,16 @@ def test_apply_replaces_its_own_copies_until_someone_edits_one(cli, apply, tmp_p
     before = contents(tmp_path / "out")
     assert "b.conllu has been edited" in cli(*apply("third"), status=2).err
     assert contents(tmp_path / "out") == before
+
+
+@pytest.mark.parametrize("size", [20, 10])
+def test_a_shard_that_was_edited_in_place_is_kept(cli, work, papers, tmp_path, size):
+    shard = next(shutil.copytree(work / "pv", tmp_path / "pv").glob("part-*"))
+    pq.write_table(pq.read_table(shard).slice(1), shard)
+    before = contents(shard.parent)
+    said = cli("retrieval", "sample", papers, "--size", size, "--out", shard.parent, status=2).err
+    assert f"{shard.name} has been edited" in said
+    assert contents(shard.parent) == before
 
 
 def test_apply_writes_no_file_if_one_does_not_fit(apply, tmp_path):
