@@ -24,6 +24,8 @@ _BARE_TYPE = re.compile(r"(?!O$|[BIESLU](?:[-_ .]|$))[^\W\d].*(?<![-_][BI])")
 DOCSTART = "-DOCSTART-"
 _NEW_DOCUMENT = re.compile(rf"{DOCSTART}|#\s*newdoc\b")
 _TAG_KEYS = ("ner_tags", "tags", "labels")
+_WORD_HEADING = re.compile(r"(?i)(?:word|token|form|text)s?")
+_TAG_HEADING = re.compile(r"(?i)(?:\w+[_ ])?(?:tags?|labels?|ner?|entity|entities|bio|iob2?)")
 _SAMPLED_LINES = 5000
 
 
@@ -137,18 +139,26 @@ def _is_entity_column(tags: Sequence[str], last: Sequence[str]) -> bool:
     return bool(types & last_types) if last_types else tags.count(OUTSIDE) > len(tags) / 2
 
 
+def _is_header(row: Sequence[str]) -> bool:
+    return any(map(_WORD_HEADING.fullmatch, row)) and any(map(_TAG_HEADING.fullmatch, row))
+
+
 class EntityColumns(EntityFile):
     """A file in the style of CoNLL-2003, with a word and its tags on each line.
 
     The word is in the first column, or in the second after a number. If several columns hold entity tags, the
-    first is audited, because the others are nested entities or a tagger's predictions.
+    first is audited, because the others are nested entities or a tagger's predictions. A first line that
+    names the columns is skipped.
     """
 
     def __init__(self, text: str) -> None:
         super().__init__(text)
         lines = (line for line in LINE.finditer(text) if line[1].strip() and line[1][0] != "#")
-        rows = [[cell[0].strip() for cell in _cells(line)] for line in islice(lines, _SAMPLED_LINES)]
-        rows = [row for row in rows if row and row[0] != DOCSTART]
+        sampled = list(islice(lines, _SAMPLED_LINES))
+        rows = [[cell[0].strip() for cell in _cells(line)] for line in sampled]
+        has_header = bool(rows) and _is_header(rows[0])
+        self.header_end = sampled[0].end() if has_header else 0
+        rows = [row for row in rows[has_header:] if row and row[0] != DOCSTART]
         self.width = Counter(map(len, rows)).most_common(1)[0][0] if rows else 2
         columns = list(zip(*(row for row in rows if len(row) == self.width), strict=True))
         self.form_at = int(self.width > 2 and all(map(str.isdigit, columns[0])))
@@ -208,7 +218,8 @@ class EntityColumns(EntityFile):
 
     def raw_sentences(self) -> Iterator[Sentence | Broken]:
         for sent_id, lines in blocks(self.text, self._is_word, DOCSTART):
-            yield self._sentence(sent_id, lines, self.document_at(lines[0][0]))
+            if words := [(number, line) for number, line in lines if line.end() > self.header_end]:
+                yield self._sentence(sent_id, words, self.document_at(words[0][0]))
 
     def serialize_tag(self, tag: str, word: Word) -> str:
         if self.has_prefixes or tag == OUTSIDE:

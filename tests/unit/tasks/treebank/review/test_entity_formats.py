@@ -214,6 +214,26 @@ def test_tags_without_a_prefix_stay_so():
         corrected(text, (0, ["B-PERSON", "B-PERSON", "O", "O", "O"]))
 
 
+@pytest.mark.parametrize("gap", ["", "\n"])
+@pytest.mark.parametrize(
+    ("header", "line", "tag"),
+    [
+        ("word\ttag\n", "{1}\t{2}\n", "PERSON"),
+        ("Tokens NER_tags\n", "{1} {2}\n", "B-PERSON"),
+        ("ID\tFORM\tGold label\n", "{0}\t{1}\t{2}\n", "B-PERSON"),
+    ],
+)
+def test_a_header_is_not_a_word_and_survives_a_correction(header, line, tag, gap):
+    text = header + gap + word_lines(line, [[tag, "O", "O"]])
+    (sentence,) = parse(text, "ner").sentences()
+    assert [word.form for word in sentence.words] == WORDS[:3]
+    assert corrected(text, (0, ["B-PLACE", "O", "O"])) == text.replace("PERSON", "PLACE")
+
+
+def test_a_first_word_that_could_name_a_column_is_a_word():
+    assert tags_in("Word\tPRODUCT\ncrashed\tO\nagain\tO\n") == [["B-PRODUCT", "O", "O"]]
+
+
 def test_a_tree_in_nikls_json_may_have_offsets_of_its_own():
     text = trees.nikl([trees.sentence(0)]).replace('"begin"', '"start"')
     assert [len(sentence.words) for sentence in parse(text).sentences()] == [len(trees.sentence(0))]
