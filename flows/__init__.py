@@ -17,3 +17,13 @@ else:
     os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_ENABLED", "true")
     # Allow plenty of time: Prefect's temporary server takes over ten seconds to start on an idle machine.
     os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS", "180")
+
+
+def configured_server() -> str | None:
+    """Return the Prefect API that flows use, or None if each command starts a temporary server.
+
+    Only Prefect itself knows of a server that its own files name, such as `.env` and `prefect.toml`.
+    """
+    from prefect.settings import get_current_settings
+
+    return settings.prefect_api_url() or get_current_settings().api.url

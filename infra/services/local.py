@@ -9,7 +9,7 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -37,9 +37,9 @@ _VARIABLES = ("PREFECT_API_URL", "MLFLOW_TRACKING_URI", "DASK_SCHEDULER_ADDRESS"
 
 @dataclass(frozen=True)
 class Ports:
-    prefect: int
-    mlflow: int
-    dask: int
+    prefect: int = 4200
+    mlflow: int = 5000
+    dask: int = 8786
 
 
 def _is_listening(port: int) -> bool:
@@ -191,19 +191,32 @@ def states() -> dict[str, bool]:
     }
 
 
-def up(ports: Ports, workers: int | None) -> bool:
+def _former_ports(asked: Mapping[str, int]) -> Ports:
+    """Return the ports of the services that were started, and raise an error if another is asked for."""
+    started = settings.started_services()
+    former = {name: urlsplit(started[server]["address"]).port or 0 for name, server in _SERVERS.items()}
+    for name, port in asked.items():
+        if port != former[name]:
+            raise SilversmithError(
+                f"The services are running with --{name}-port {former[name]}. To move to port {port}, run "
+                "`silversmith down` first."
+            )
+    return Ports(**former)
+
+
+def up(asked_ports: Mapping[str, int], workers: int | None) -> bool:
     """Start Prefect, MLflow and Dask, and create the folder from which each nightly run reads.
 
     If some of the services are running, only the others are started, on their former ports, so that a
     training goes on. Return False, and do nothing, if all are running.
     """
     with FileLock(settings.home_folder("locks") / "services.lock"):
-        if states().get("prefect-worker") and all(states().values()):
-            return False
         if is_repair := "prefect-worker" in states() and any(states().values()):
-            addresses = (settings.started_services()[server]["address"] for server in _SERVERS.values())
-            ports = Ports(*(urlsplit(address).port or 0 for address in addresses))
+            ports = _former_ports(asked_ports)
+            if all(states().values()):
+                return False
         else:
+            ports = Ports(**asked_ports)
             _end_all()
         preflight.check_home()
         _check_free(ports)

@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
+from http import HTTPStatus
 from typing import Any
 
 import mlflow
@@ -81,9 +82,13 @@ def connect() -> MlflowClient:
             return MlflowClient(uri)
         return _opened(uri)
     except MlflowException as error:
+        advice = (
+            "Check MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD, or MLFLOW_TRACKING_TOKEN."
+            if error.get_http_status_code() in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
+            else "Start that server, or unset MLFLOW_TRACKING_URI to use the embedded store."
+        )
         raise SilversmithError(
-            f"Cannot use MLflow at {redact(uri)}: {redact(str(error))[:200]}\n"
-            "Start that server, or unset MLFLOW_TRACKING_URI to use the embedded store."
+            f"Cannot use MLflow at {redact(uri)}: {redact(str(error))[:200]}\n{advice}"
         ) from error
 
 

@@ -62,13 +62,11 @@ def _services() -> str:
 
 def _prefect() -> str:
     preflight.check()
-    # Only Prefect itself knows of a server in its config files, and of that server's key or password.
-    import_module("silversmith.flows")
+    if not (url := import_module("silversmith.flows").configured_server()):
+        return "embedded"
     from prefect import get_client
     from prefect.settings import PREFECT_API_URL, PREFECT_CLIENT_MAX_RETRIES, temporary_settings
 
-    if not (url := settings.prefect_api_url() or PREFECT_API_URL.value()):
-        return "embedded"
     try:
         with (
             temporary_settings({PREFECT_API_URL: url, PREFECT_CLIENT_MAX_RETRIES: 0}),

@@ -80,11 +80,11 @@ def promote(
         say(f"The latest outputs in {redact(out)} are now those of {redact(folder)}.")
     elif folder:
         warn_once(f"{redact(folder)} is gone, so the latest outputs stay as they are until the next run.")
-    registry.set_alias(promoted, registry.CHAMPION, "it was promoted")
+    is_new = not (old_champion and old_champion.version == promoted.version)
+    if is_new or "reason" not in promoted.tags:
+        registry.set_alias(promoted, registry.CHAMPION, "it was promoted")
     print(message := f"Version {promoted.version} of {promoted.name} is the champion.")
-    if not (old_champion and old_champion.version == promoted.version) and (
-        settings.prefect_api_url() or settings.webhook()
-    ):
+    if is_new and (settings.prefect_api_url() or settings.webhook()):
         from silversmith.flows.runtime.notifications import announce_promotion
 
         announce_promotion(promoted.name, int(promoted.version), message)

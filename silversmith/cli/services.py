@@ -1,6 +1,7 @@
 """`silversmith up`, `down`, `status` and `doctor`."""
 
 import sys
+from importlib import import_module
 from typing import Annotated, Any
 
 from cyclopts import Parameter
@@ -20,7 +21,7 @@ def _status() -> dict[str, Any]:
     places = {
         "home": str(settings.home()),
         "storage": settings.storage_root(),
-        "prefect_api_url": settings.prefect_api_url(),
+        "prefect_api_url": import_module("silversmith.flows").configured_server(),
         "mlflow_tracking_uri": settings.tracking_uri(),
         "dask_scheduler_address": settings.scheduler_address(),
     }
@@ -55,9 +56,9 @@ def status(*, json: AsJson = False) -> None:
 
 def up(
     *,
-    prefect_port: Annotated[int, Parameter(help="The port of Prefect's UI and API.")] = 4200,
-    mlflow_port: Annotated[int, Parameter(help="The port of MLflow's UI and API.")] = 5000,
-    dask_port: Annotated[int, Parameter(help="The port of Dask's scheduler.")] = 8786,
+    prefect_port: Annotated[int | None, Parameter(help="The port of Prefect. The default is 4200.")] = None,
+    mlflow_port: Annotated[int | None, Parameter(help="The port of MLflow. The default is 5000.")] = None,
+    dask_port: Annotated[int | None, Parameter(help="The port of Dask. The default is 8786.")] = None,
     workers: Annotated[int | None, Parameter(help="Dask workers. The default is one for each core.")] = None,
     json: AsJson = False,
 ) -> None:
@@ -66,7 +67,8 @@ def up(
     Example: silversmith up --mlflow-port 5050
     """
     print("Starting the services, which takes about a minute …", file=sys.stderr)
-    if not services.up(services.Ports(prefect_port, mlflow_port, dask_port), workers):
+    ports = {"prefect": prefect_port, "mlflow": mlflow_port, "dask": dask_port}
+    if not services.up({name: port for name, port in ports.items() if port is not None}, workers):
         print("They are running already.", file=sys.stderr)
     if json:
         print_json(_status())

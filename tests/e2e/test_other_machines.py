@@ -339,6 +339,13 @@ def test_a_web_servers_outage_or_refusal_is_not_called_a_missing_file(status, sa
     assert isinstance(failure.value, StorageUnavailable) == is_retried
 
 
+@pytest.mark.parametrize("status", [401, 403])
+def test_an_mlflow_server_that_wants_a_login_is_not_called_stopped(status, monkeypatch, cli):
+    with serving(lambda request, body: (status, {}, b"Log in.")) as url:
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", url)
+        assert "Check MLFLOW_TRACKING_USERNAME" in cli("models", "list", status=2).err
+
+
 def test_a_dead_proxy_is_named_for_a_web_input(monkeypatch):
     for name, value in {
         "http_proxy": f"http://127.0.0.1:{free_port()}",

@@ -13,7 +13,7 @@ from silversmith.infra import settings, storage
 from silversmith.infra.engine import Device, Folder
 from silversmith.infra.engine.jobs import set_context
 from silversmith.infra.storage.digests import folder_digest
-from silversmith.infra.tracking import runs
+from silversmith.infra.tracking import registry, runs
 from silversmith.tasks.common.dataset.holdout import Split
 from silversmith.tasks.common.registry.registration import Registration, register
 from silversmith.tasks.common.registry.validation import (
@@ -80,6 +80,12 @@ def test_a_challenger_is_judged_again_on_new_data_and_a_rollback_stands(version,
     assert (again.version, again.is_new, again.champion) == (2, False, 2)
     cli("models", "promote", again.name, 1)
     assert version(1, [1, 2]).champion == 1
+
+
+def test_promoting_the_champion_keeps_the_reason_that_it_won(version, cli):
+    first = version(0, [1, 1])
+    cli("models", "promote", first.name, 1)
+    assert registry.champion_of(first.name).tags["reason"] == "it is the first version"
 
 
 def test_a_doubted_version_is_champion_only_if_there_is_no_other(version):

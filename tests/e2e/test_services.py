@@ -66,10 +66,16 @@ def notices(environment):
 
 
 def test_with_nothing_running(command):
-    assert json.loads(command("status", "--json"))["mlflow_tracking_uri"].startswith("sqlite:///")
+    state = json.loads(command("status", "--json"))
+    assert (state["prefect_api_url"], state["mlflow_tracking_uri"][:10]) == (None, "sqlite:///")
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
         assert f"Port {port} is in use" in command("up", "--prefect-port", port, status=2)
+
+
+def test_status_shows_a_prefect_server_that_a_dotenv_file_names(command, tmp_path):
+    (tmp_path / ".env").write_text(f"PREFECT_API_URL={(url := f'http://127.0.0.1:{free_port()}/api')}\n")
+    assert json.loads(command("status", "--json"))["prefect_api_url"] == url
 
 
 def label_twenty(page, folder):
@@ -213,6 +219,7 @@ def test_the_example_more_runs_and_their_notices_and_down(
     api.patch(f"/deployments/{deployments['treebank']['id']}", json={"concurrency_limit": 1})
     before = json.loads((tmp_path / "checker" / "services.json").read_text())["services"]
     processes.end([psutil.Process(before["dask-scheduler"]["process"][0])])
+    assert "`silversmith down` first" in command("up", "--dask-port", free_port(), status=2)
     assert json.loads(command("up", "--workers", 1, "--json")) | {"disk": None} == state | {"disk": None}
     assert processes.running(before["prefect-worker"]["process"])
     assert not api.get(f"/deployments/{deployments['treebank']['id']}").json()["global_concurrency_limit"]
