@@ -139,6 +139,11 @@ def _is_entity_column(tags: Sequence[str], last: Sequence[str]) -> bool:
     return bool(types & last_types) if last_types else tags.count(OUTSIDE) > len(tags) / 2
 
 
+def _is_numbering(cells: Sequence[str]) -> bool:
+    """Return whether a column numbers the words. A few cells may not, such as a title or the range 3-4."""
+    return sum(cell.removesuffix(".0").isdigit() for cell in cells) > 0.75 * len(cells)
+
+
 def _is_header(row: Sequence[str]) -> bool:
     return any(map(_WORD_HEADING.fullmatch, row)) and any(map(_TAG_HEADING.fullmatch, row))
 
@@ -161,7 +166,7 @@ class EntityColumns(EntityFile):
         rows = [row for row in rows[has_header:] if row and row[0] != DOCSTART]
         self.width = Counter(map(len, rows)).most_common(1)[0][0] if rows else 2
         columns = list(zip(*(row for row in rows if len(row) == self.width), strict=True))
-        self.form_at = int(self.width > 2 and all(map(str.isdigit, columns[0])))
+        self.form_at = int(self.width > 2 and _is_numbering(columns[0]))
         tag_like = [
             at
             for at, cells in enumerate(columns)

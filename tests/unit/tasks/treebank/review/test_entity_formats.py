@@ -230,6 +230,13 @@ def test_a_header_is_not_a_word_and_survives_a_correction(header, line, tag, gap
     assert corrected(text, (0, ["B-PLACE", "O", "O"])) == text.replace("PERSON", "PLACE")
 
 
+@pytest.mark.parametrize(("above", "point"), [("Exported on Monday\n\n", ""), ("", ".0")])
+def test_word_numbers_are_not_taken_for_the_words(above, point):
+    text = above + word_lines("{0}" + point + " {1} {2}\n", [["B-PER", *"OOOOO"]])
+    *_, sentence = parse(text, "ner").sentences()
+    assert [word.form for word in sentence.words] == WORDS
+
+
 def test_a_first_word_that_could_name_a_column_is_a_word():
     assert tags_in("Word\tPRODUCT\ncrashed\tO\nagain\tO\n") == [["B-PRODUCT", "O", "O"]]
 
