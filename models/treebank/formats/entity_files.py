@@ -25,7 +25,6 @@ DOCSTART = "-DOCSTART-"
 _NEW_DOCUMENT = re.compile(rf"{DOCSTART}|#\s*newdoc\b")
 _TAG_KEYS = ("ner_tags", "tags", "labels")
 _WORD_HEADING = re.compile(r"(?i)(?:word|token|form|text)s?")
-_TAG_HEADING = re.compile(r"(?i)(?:\w+[_ ])?(?:tags?|labels?|ner?|entity|entities|bio|iob2?)")
 _SAMPLED_LINES = 5000
 
 
@@ -144,16 +143,26 @@ def _is_numbering(cells: Sequence[str]) -> bool:
     return sum(cell.removesuffix(".0").isdigit() for cell in cells) > 0.75 * len(cells)
 
 
-def _is_header(row: Sequence[str]) -> bool:
-    return any(map(_WORD_HEADING.fullmatch, row)) and any(map(_TAG_HEADING.fullmatch, row))
+def _has_header(rows: Sequence[Sequence[str]]) -> bool:
+    """Return whether the first row names a column of words, and has no tag, with a prefix or without."""
+    if not rows or not any(map(_WORD_HEADING.fullmatch, rows[0])) or any(map(is_tag, rows[0])):
+        return False
+    return not any(row[-1:] == rows[0][-1:] for row in rows[1:] if row != rows[0])
+
+
+def _word_column(header: Sequence[str], columns: Sequence[Sequence[str]]) -> int:
+    """Return the place of the words: where the header says, or else first, or second after their numbers."""
+    for at, (heading, cells) in enumerate(zip(header, columns, strict=False)):
+        if _WORD_HEADING.fullmatch(heading) and not _is_numbering(cells):
+            return at
+    return int(len(columns) > 2 and _is_numbering(columns[0]))
 
 
 class EntityColumns(EntityFile):
     """A file in the style of CoNLL-2003, with a word and its tags on each line.
 
-    The word is in the first column, or in the second after a number. If several columns hold entity tags, the
-    first is audited, because the others are nested entities or a tagger's predictions. A first line that
-    names the columns is skipped.
+    The file may start with a header. If several columns hold entity tags, the first is audited, because the
+    others are nested entities or a tagger's predictions.
     """
 
     def __init__(self, text: str) -> None:
@@ -161,12 +170,12 @@ class EntityColumns(EntityFile):
         lines = (line for line in LINE.finditer(text) if line[1].strip() and line[1][0] != "#")
         sampled = list(islice(lines, _SAMPLED_LINES))
         rows = [[cell[0].strip() for cell in _cells(line)] for line in sampled]
-        has_header = bool(rows) and _is_header(rows[0])
-        self.header_end = sampled[0].end() if has_header else 0
-        rows = [row for row in rows[has_header:] if row and row[0] != DOCSTART]
+        header = rows.pop(0) if _has_header(rows) else []
+        self.header_end = sampled[0].end() if header else 0
+        rows = [row for row in rows if row and row[0] != DOCSTART]
         self.width = Counter(map(len, rows)).most_common(1)[0][0] if rows else 2
         columns = list(zip(*(row for row in rows if len(row) == self.width), strict=True))
-        self.form_at = int(self.width > 2 and _is_numbering(columns[0]))
+        self.form_at = _word_column(header if len(header) == self.width else [], columns)
         tag_like = [
             at
             for at, cells in enumerate(columns)

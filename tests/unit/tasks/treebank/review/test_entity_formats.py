@@ -218,7 +218,9 @@ def test_tags_without_a_prefix_stay_so():
 @pytest.mark.parametrize(
     ("header", "line", "tag"),
     [
-        ("word\ttag\n", "{1}\t{2}\n", "PERSON"),
+        ("word\tclass\n", "{1}\t{2}\n", "PERSON"),
+        ("sentence_id word_id word tag\n", "s1 {0} {1} {2}\n", "B-PERSON"),
+        ("Token Form NE-COARSE\n", "{0} {1} {2}\n", "B-PERSON"),
         ("Tokens NER_tags\n", "{1} {2}\n", "B-PERSON"),
         ("ID\tFORM\tGold label\n", "{0}\t{1}\t{2}\n", "B-PERSON"),
     ],
@@ -238,7 +240,8 @@ def test_word_numbers_are_not_taken_for_the_words(above, point):
 
 
 def test_a_first_word_that_could_name_a_column_is_a_word():
-    assert tags_in("Word\tPRODUCT\ncrashed\tO\nagain\tO\n") == [["B-PRODUCT", "O", "O"]]
+    assert tags_in("Word NE B-APP\ncrashed V O\n") == [["B-APP", "O"]]
+    assert tags_in("Word APP\nbeat O\nout O\nPages APP\n. O\n") == [["B-APP", "O", "O", "B-APP", "O"]]
 
 
 def test_a_tree_in_nikls_json_may_have_offsets_of_its_own():
