@@ -6,6 +6,7 @@ temporary server, whose database is kept in SILVERSMITH_HOME.
 
 import os
 
+from silversmith.errors import SilversmithError
 from silversmith.infra import settings
 
 settings.bypass_proxy_for_loopback()
@@ -24,6 +25,14 @@ def configured_server() -> str | None:
 
     Only Prefect itself knows of a server that its own files name, such as `.env` and `prefect.toml`.
     """
-    from prefect.settings import get_current_settings
+    if url := settings.prefect_api_url():
+        return url
+    try:
+        from prefect.settings import get_current_settings
 
-    return settings.prefect_api_url() or get_current_settings().api.url
+        return get_current_settings().api.url or None
+    except ValueError as error:
+        raise SilversmithError(
+            f"Prefect cannot read its settings: {str(error.__cause__ or error)[:200]}. Mend the .env, "
+            f"prefect.toml or pyproject.toml in {os.getcwd()}, or work in another folder."
+        ) from error

@@ -14,6 +14,7 @@ import sys
 import threading
 from importlib import import_module
 
+from silversmith.flows import configured_server
 from silversmith.infra import settings
 from silversmith.infra.services import preflight
 
@@ -57,14 +58,11 @@ def fork_server() -> None:
     server.
     """
     preflight.check()
-    if settings.prefect_api_url() or sys.platform != "linux" or "prefect" in sys.modules:
+    if "prefect" in sys.modules or configured_server() or sys.platform != "linux":
         return
     import_module("prefect.flow_engine")
     from prefect.context import refresh_global_settings_context
-    from prefect.settings import get_current_settings
 
-    if get_current_settings().api.url:  # A prefect.toml or .env file names a server.
-        return
     for module in _SHARED_WITH_MLFLOW:
         import_module(module)
     # Call `gc.freeze()` before forking, so that the child's garbage collector never writes to existing

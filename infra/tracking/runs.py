@@ -18,7 +18,7 @@ import mlflow
 from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param
-from mlflow.exceptions import MlflowException
+from mlflow.exceptions import MlflowException, RestException
 
 from silversmith import __version__
 from silversmith.errors import SilversmithError, StepFailed
@@ -82,9 +82,12 @@ def connect() -> MlflowClient:
             return MlflowClient(uri)
         return _opened(uri)
     except MlflowException as error:
+        # MLflow keeps no status for a refusal whose body is another program's JSON, such as a gateway's.
+        is_refused = error.get_http_status_code() in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
         advice = (
-            "Check MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD, or MLFLOW_TRACKING_TOKEN."
-            if error.get_http_status_code() in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
+            "Check MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD, or MLFLOW_TRACKING_TOKEN, and the "
+            "address."
+            if is_refused or isinstance(error, RestException)
             else "Start that server, or unset MLFLOW_TRACKING_URI to use the embedded store."
         )
         raise SilversmithError(

@@ -1,5 +1,6 @@
 """`silversmith models`, which lists, promotes and exports registered models."""
 
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -81,10 +82,12 @@ def promote(
     elif folder:
         warn_once(f"{redact(folder)} is gone, so the latest outputs stay as they are until the next run.")
     is_new = not (old_champion and old_champion.version == promoted.version)
-    if is_new or "reason" not in promoted.tags:
+    is_announced = is_new and (settings.webhook() or import_module("silversmith.flows").configured_server())
+    # A champion keeps the reason that it won, unless it was made one in MLflow's UI or only halfway.
+    if is_new or registry.CHALLENGER in old_champion.aliases or "reason" not in promoted.tags:
         registry.set_alias(promoted, registry.CHAMPION, "it was promoted")
     print(message := f"Version {promoted.version} of {promoted.name} is the champion.")
-    if is_new and (settings.prefect_api_url() or settings.webhook()):
+    if is_announced:
         from silversmith.flows.runtime.notifications import announce_promotion
 
         announce_promotion(promoted.name, int(promoted.version), message)

@@ -339,9 +339,9 @@ def test_a_web_servers_outage_or_refusal_is_not_called_a_missing_file(status, sa
     assert isinstance(failure.value, StorageUnavailable) == is_retried
 
 
-@pytest.mark.parametrize("status", [401, 403])
-def test_an_mlflow_server_that_wants_a_login_is_not_called_stopped(status, monkeypatch, cli):
-    with serving(lambda request, body: (status, {}, b"Log in.")) as url:
+@pytest.mark.parametrize("reply", [(401, {}, b"Log in."), (403, {}, b'{"detail": "Forbidden"}')])
+def test_an_mlflow_server_that_wants_a_login_is_not_called_stopped(reply, monkeypatch, cli):
+    with serving(lambda request, body: reply) as url:
         monkeypatch.setenv("MLFLOW_TRACKING_URI", url)
         assert "Check MLFLOW_TRACKING_USERNAME" in cli("models", "list", status=2).err
 

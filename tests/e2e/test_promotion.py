@@ -88,6 +88,15 @@ def test_promoting_the_champion_keeps_the_reason_that_it_won(version, cli):
     assert registry.champion_of(first.name).tags["reason"] == "it is the first version"
 
 
+def test_promoting_a_champion_that_was_chosen_in_mlflow_ends_its_time_as_challenger(version, cli):
+    name = version(0, [1, 1]).name
+    version(1, [2, 1])
+    runs.connect().set_registered_model_alias(name, "champion", "2")
+    cli("models", "promote", name, 2)
+    champion = registry.champion_of(name)
+    assert (champion.aliases, champion.tags["reason"]) == (["champion"], "it was promoted")
+
+
 def test_a_doubted_version_is_champion_only_if_there_is_no_other(version):
     first, better = (version(number, [1, 2], doubt="it may be luck") for number in (0, 1))
     assert (first.champion, first.reason) == (1, "it is the first version, but it may be luck")

@@ -76,6 +76,9 @@ def test_with_nothing_running(command):
 def test_status_shows_a_prefect_server_that_a_dotenv_file_names(command, tmp_path):
     (tmp_path / ".env").write_text(f"PREFECT_API_URL={(url := f'http://127.0.0.1:{free_port()}/api')}\n")
     assert json.loads(command("status", "--json"))["prefect_api_url"] == url
+    (tmp_path / ".env").write_bytes(b"NAME=caf\xe9\n")
+    for words in (["status"], ["demo", "treebank"]):
+        assert "Mend the .env" in command(*words, status=2)
 
 
 def label_twenty(page, folder):

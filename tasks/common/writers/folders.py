@@ -82,7 +82,7 @@ def check_replaceable(
             continue
         if recorded:
             raise SilversmithError(
-                f"{redact(url)} has been edited. Rename it to keep it, or choose another --out."
+                f"{redact(url)} has been edited. Move it to another folder, or choose another --out."
             )
         raise SilversmithError(
             f"{redact(url)} is not on record as a run's output. Move it, or choose another --out."
