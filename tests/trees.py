@@ -126,6 +126,23 @@ def propositions(sentences):
     return "\n".join([*lines, ""])
 
 
+def first_use_of_storage(page):
+    """What a page does first as it loads. Chromium can give it a dead storage, unless it is "cookie"."""
+    page.add_init_script(
+        """window.uses = [];
+        const watch = (owner, name, accessor) => {
+          const original = Object.getOwnPropertyDescriptor(owner, name);
+          function watched(value) { uses.push(name); return original[accessor].call(this, value); }
+          Object.defineProperty(owner, name, { ...original, [accessor]: watched });
+        };
+        watch(Document.prototype, "cookie", "get");
+        watch(window, "localStorage", "get");
+        watch(window, "onstorage", "set");"""
+    )
+    page.reload()
+    return page.evaluate("uses[0]")
+
+
 def exported(page, path):
     """The decisions of a review page."""
     with page.expect_download() as download:

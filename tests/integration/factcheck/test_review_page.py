@@ -126,6 +126,20 @@ def test_two_tabs_and_a_later_page_share_the_labels(opened, tmp_path):
     opened.wait_for_function("document.getElementById('tally').textContent.startsWith('2 labelled')")
 
 
+def test_the_page_waits_for_the_browser_before_it_opens_the_storage(opened):
+    assert trees.first_use_of_storage(opened) == "cookie"
+
+
+def test_a_sandboxed_frame_says_that_it_cannot_store_labels(page, tmp_path):
+    written(tmp_path)
+    (outer := tmp_path / "outer.html").write_text(
+        '<iframe sandbox="allow-scripts" src="review.html"></iframe>'
+    )
+    page.goto(outer.as_uri())
+    assert page.frames[1].is_visible("#unstored")
+    assert page.frames[1].text_content("#tally").startswith("0 labelled")
+
+
 def test_a_label_that_the_browser_cannot_store_is_still_exported(opened, tmp_path):
     opened.evaluate("() => { Storage.prototype.setItem = () => { throw new Error('full') } }")
     opened.keyboard.type("a")

@@ -48,6 +48,10 @@ def store(reviewer, rows, suffix=""):
     reviewer.page.evaluate("([suffix, rows]) => localStorage.setItem(STORE + suffix, rows)", arguments)
 
 
+def test_the_page_waits_for_the_browser_before_it_opens_the_storage(audit, reviewer):
+    assert trees.first_use_of_storage(reviewer.page) == "cookie"
+
+
 def test_a_swap_with_a_head_that_ranks_higher_is_imported_whole(audit, reviewer, colleague):
     reviewer.click(5)
     reviewer.type("s")

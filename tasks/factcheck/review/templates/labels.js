@@ -21,7 +21,7 @@ function adoptLabel(storageKey, json) {
 
 function loadLabels() {
   try {
-    for (const [key, json] of Object.entries(browserStorage())) adoptLabel(key, json);
+    for (const [key, json] of Object.entries(localStorage)) adoptLabel(key, json);
   } catch {
     $("unstored").hidden = false;
   }

@@ -10,7 +10,7 @@ let isStored = true;
 
 function storedRows(key) {
   try {
-    return JSON.parse(browserStorage().getItem(key) ?? "[]").map(upgradedRow);
+    return JSON.parse(localStorage.getItem(key) ?? "[]").map(upgradedRow);
   } catch {
     isStored = false;
     return [];

@@ -1,4 +1,13 @@
-// Small helpers that every review page uses.
+// Small helpers that every review page uses. A page includes this file before its other scripts.
+
+// If a page opens localStorage before Chromium's main process has registered the page, it gets an empty
+// storage that saves nothing, and no error. Even a listener for storage events opens it. Reading the cookies
+// waits for that process, so it comes before all else.
+try {
+  void document.cookie;
+} catch {
+  // A sandboxed frame has no cookies and no storage, which the page reports when it loads the review.
+}
 
 const $ = id => document.getElementById(id);
 const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
@@ -24,12 +33,4 @@ function downloadRows(name, rows) {
   const lines = rows.map(row => JSON.stringify(row) + "\n");
   const href = URL.createObjectURL(new Blob(lines, { type: "application/x-ndjson" }));
   Object.assign(document.createElement("a"), { href, download: name }).click();
-}
-
-// Returns the browser's localStorage, or throws if it is turned off.
-function browserStorage() {
-  // If a page opens its storage before Chromium's main process has registered the page, it gets an empty
-  // storage that saves nothing, and no error. Reading the cookies waits for that process.
-  void document.cookie;
-  return localStorage;
 }
