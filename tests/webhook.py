@@ -1,7 +1,8 @@
-"""A webhook on loopback that keeps what it is sent."""
+"""A webhook on loopback that keeps what it is sent. It is slow to answer about a run named "slow"."""
 
 import json
 import threading
+import time
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -13,6 +14,7 @@ def listening():
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             notices.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            time.sleep(4 * (notices[-1].get("run") == "slow"))
             self.send_response(200)
             self.end_headers()
 

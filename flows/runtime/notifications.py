@@ -1,11 +1,13 @@
 """Prefect automations that call SILVERSMITH_WEBHOOK about a failed run, a new champion or a failure rate."""
 
 import time
+from collections.abc import Collection
 from datetime import UTC, datetime
 from typing import Any
 
 from prefect import get_client
 from prefect.blocks.webhook import Webhook
+from prefect.client.schemas.filters import FlowRunFilter
 from prefect.events import emit_event
 from prefect.events.actions import CallWebhook
 from prefect.events.schemas.automations import AutomationCore, EventTrigger
@@ -15,11 +17,12 @@ from silversmith.errors import LOG
 from silversmith.flows.runtime import migrations
 from silversmith.flows.runtime.prefect_server import is_temporary
 from silversmith.infra import settings
+from silversmith.infra.services.run_markers import DELIVERY_SECONDS
 from silversmith.pipelines import PIPELINES
 
 _BLOCK = "silversmith-webhook"
 _CHAMPION_EVENT, _RISE_EVENT = "silversmith.model.champion", "silversmith.factcheck.rise"
-_DELIVERY_SECONDS = 30
+_ON_FAILURE = "Silversmith: a run failed"
 _delivered_until = datetime.min.replace(tzinfo=UTC)
 
 # Slack reads <!channel> as a mention and <url|words> as a link, unless these characters are escaped.
@@ -41,7 +44,7 @@ _FAILURES = {
     },
 }
 _AUTOMATIONS: dict[str, tuple[Any, str]] = {
-    "Silversmith: a run failed": (_FAILURES, _ABOUT_A_FAILURE),
+    _ON_FAILURE: (_FAILURES, _ABOUT_A_FAILURE),
     "Silversmith: a new champion": ({"expect": {_CHAMPION_EVENT}}, "{{ event.payload | tojson }}"),
     "Silversmith: a failure rate rose": ({"expect": {_RISE_EVENT}}, "{{ event.payload | tojson }}"),
 }
@@ -107,6 +110,26 @@ def announce_rise(text: str) -> None:
     emit_event(_RISE_EVENT, {"prefect.resource.id": f"silversmith.monitor.{flow_run.id}"}, payload=payload)
 
 
+def _await_webhook(since: datetime, causes: Collection[str] = ()) -> None:
+    """Wait until Prefect has called the webhook after a time, and for each of the events in `causes`."""
+    global _delivered_until
+    ends = [f"prefect.automation.action.{end}" for end in ("executed", "failed")]
+    asked = {"filter": {"occurred": {"since": since.isoformat()}, "event": {"name": ends}}}
+    deadline, is_sent = time.monotonic() + DELIVERY_SECONDS, False
+    with get_client(sync_client=True) as client:
+        while not is_sent and time.monotonic() < deadline:
+            time.sleep(0.5)
+            calls = client.request("POST", "/events/filter", json=asked).json()["events"]
+            answered = {related["prefect.resource.id"] for call in calls for related in call["related"]}
+            is_sent = bool(calls) and answered.issuperset(causes)
+    _delivered_until = datetime.now(UTC)
+    if not is_sent:
+        LOG.warning(f"Prefect did not send a notice within {DELIVERY_SECONDS} seconds.")
+    elif not any(0 < call["payload"].get("status_code", 0) < 300 for call in calls):
+        # One acceptance is enough, since Prefect cuts off the reply to a call that overlaps another.
+        LOG.warning("SILVERSMITH_WEBHOOK did not accept a notice. Check its URL.")
+
+
 def await_delivery(since: datetime) -> None:
     """Wait until Prefect has sent this run's notification to the webhook, and warn if that failed.
 
@@ -114,31 +137,19 @@ def await_delivery(since: datetime) -> None:
     would be lost.
     """
     if settings.webhook() and is_temporary():
-        await_webhook(since)
+        _await_webhook(max(since, _delivered_until))
 
 
-def is_enabled() -> bool:
-    """Return whether the Prefect server sends any notice."""
+def await_failures(since: datetime) -> None:
+    """Wait for the notice of every run that has failed or crashed since a time, if Prefect sends those."""
+    failed = {"state": {"type": {"any_": ["FAILED", "CRASHED"]}}, "end_time": {"after_": since}}
     with get_client(sync_client=True) as client:
-        return any(each.enabled and each.name in _AUTOMATIONS for each in client.read_automations())
-
-
-def await_webhook(since: datetime) -> None:
-    """Wait for a notice that Prefect sends after a time, and that has not been waited for already."""
-    global _delivered_until
-    since = max(since, _delivered_until)
-    ends = [f"prefect.automation.action.{end}" for end in ("executed", "failed")]
-    asked = {"filter": {"occurred": {"since": since.isoformat()}, "event": {"name": ends}}}
-    deadline, events = time.monotonic() + _DELIVERY_SECONDS, list[Any]()
-    with get_client(sync_client=True) as client:
-        while not events and time.monotonic() < deadline:
-            time.sleep(0.5)
-            events = client.request("POST", "/events/filter", json=asked).json()["events"]
-    _delivered_until = datetime.now(UTC)
-    if not events:
-        LOG.warning(f"Prefect sent no notice of this run within {_DELIVERY_SECONDS} seconds.")
-    elif not 0 < events[0]["payload"].get("status_code", 0) < 300:
-        LOG.warning("SILVERSMITH_WEBHOOK did not accept the notice of this run. Check its URL.")
+        if not any(each.enabled for each in client.read_automations_by_name(_ON_FAILURE)):
+            return
+        runs = client.read_flow_runs(flow_run_filter=FlowRunFilter.model_validate(failed))
+    if runs:
+        # The event of a state has that state's id.
+        _await_webhook(since, [f"prefect.event.{run.state_id}" for run in runs])
 
 
 def announce_promotion(name: str, version: int, text: str) -> None:

@@ -5,7 +5,7 @@
 
 from argparse import ArgumentParser
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 from uuid import UUID
 
@@ -68,8 +68,9 @@ def close(of_pool: bool = False) -> bool:
 if __name__ == "__main__":
     parser = ArgumentParser()
     parser.add_argument("--no-worker", action="store_true")
-    parser.add_argument("--stopped", type=datetime.fromisoformat, help="When `down` began to stop some runs.")
+    parser.add_argument("--await-notices", action="store_true")
     options = parser.parse_args()
-    started = options.stopped or datetime.now(UTC)
-    if (close(of_pool=options.no_worker) or options.stopped) and notifications.is_enabled():
-        notifications.await_webhook(started)
+    lately = datetime.now(UTC) - timedelta(seconds=run_markers.DELIVERY_SECONDS)
+    close(of_pool=options.no_worker)
+    if options.await_notices:
+        notifications.await_failures(lately)

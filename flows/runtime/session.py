@@ -149,8 +149,8 @@ def _run(pipeline: str, function: Callable[[Config], Outcome], config: Config) -
 def _prepare_prefect() -> None:
     notifications.prepare()
     started = datetime.now(UTC)
-    if run_markers.orphans() and orphans.close():
-        notifications.await_delivery(started)
+    if run_markers.orphans() and orphans.close() and is_temporary():
+        notifications.await_failures(started)
 
 
 def _run_name(flow_name: str) -> str:

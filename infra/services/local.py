@@ -11,7 +11,6 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -242,16 +241,13 @@ def _end_all() -> list[str]:
     running = {
         name: processes.running(service["process"]) for name, service in settings.started_services().items()
     }
-    began, marked = datetime.now(UTC), run_markers.marked()
     _end([running.get("prefect-worker")])
     _end(processes.with_variable(_OWNER, _owner("prefect-worker")))
     # The worker's runs died with it. They are closed while Prefect can still record that and send a notice.
-    # A run that had time to record its own crash has no marker now, but its notice may still be unsent.
-    orphans = run_markers.orphans(seconds=3)
-    stopped = [f"--stopped={began.isoformat()}"] if marked - run_markers.marked() else []
-    if (stopped or orphans) and running.get("prefect-server"):
+    # A run that has recorded its own failure or crash has no marker now, but its notice may still be unsent.
+    if running.get("prefect-server") and (run_markers.orphans(seconds=3) or run_markers.has_recent_run()):
         try:
-            _Starter().run("orphans", [_ORPHANS, *stopped])
+            _Starter().run("orphans", [_ORPHANS, "--await-notices"])
         except SilversmithError as error:
             LOG.warning(f"The next `silversmith up` will close the runs that were stopped. {error}")
     _end(running.values())

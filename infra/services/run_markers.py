@@ -3,6 +3,7 @@
 A marker is a file named after the run's id in Prefect, beside a lock that the system frees with the process.
 """
 
+import time
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -10,6 +11,8 @@ from filelock import FileLock, Timeout
 from silversmith.infra import settings
 
 DONE_UNSEEN = "It ended while Prefect was away."
+# How long Prefect is given to send a notice.
+DELIVERY_SECONDS = 30
 _DONE = "done"
 _held: dict[str, FileLock] = {}
 
@@ -44,8 +47,9 @@ def remove(flow_run_id: str) -> None:
     _file(flow_run_id, "lock").unlink(missing_ok=True)
 
 
-def marked() -> set[str]:
-    return {file.stem for file in settings.home_folder("running").glob("*.run")}
+def has_recent_run() -> bool:
+    """Return whether a run has begun or ended so lately that its notice may still be unsent."""
+    return time.time() - settings.home_folder("running").stat().st_mtime < DELIVERY_SECONDS
 
 
 def orphans(seconds: float = 0) -> dict[str, bool]:

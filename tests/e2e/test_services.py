@@ -241,8 +241,12 @@ def test_the_example_more_runs_and_their_notices_and_down(
         wait_for(lambda: api.get(f"/flow_runs/{run}").json()["state_type"] == "CANCELLED")
         wait_for(lambda: not marker.exists())
         start_waiting()
+        # Eight more runs have lost their process, and the webhook is slow to take their notices.
+        for _ in range(8):
+            given = {"flow_id": failed["flow_id"], "name": "slow", "state": {"type": "RUNNING"}}
+            marker.with_stem(api.post("/flow_runs/", json=given).json()["id"]).touch()
         check_down(command, tmp_path)
-    assert notices[-1]["event"] == "crashed"
+    assert [one["event"] for one in notices[3:]] == ["crashed"] * 9
     assert json.loads(command("models", "list", "--json")) == versions
 
 
