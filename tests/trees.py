@@ -127,7 +127,7 @@ def propositions(sentences):
 
 
 def first_use_of_storage(page):
-    """What a page does first as it loads. Chromium can give it a dead storage, unless it is "cookie"."""
+    """The storage API that a page touches first. Unless that is "cookie", Chromium may lose the review."""
     page.add_init_script(
         """window.uses = [];
         const watch = (owner, name, accessor) => {

@@ -1,4 +1,7 @@
-"""A webhook on loopback that keeps what it is sent. It is slow to answer about a run named "slow"."""
+"""A webhook on loopback that keeps what it is sent.
+
+It is slow to answer a notice about a run named "slow", and refuses one about a run named "refused".
+"""
 
 import json
 import threading
@@ -13,9 +16,9 @@ def listening():
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
-            notices.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            time.sleep(4 * (notices[-1].get("run") == "slow"))
-            self.send_response(200)
+            notices.append(notice := json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            time.sleep(3 * (notice.get("run") == "slow"))
+            self.send_response(403 if notice.get("run") == "refused" else 200)
             self.end_headers()
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:

@@ -1,7 +1,7 @@
 """Prefect automations that call SILVERSMITH_WEBHOOK about a failed run, a new champion or a failure rate."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any
 
@@ -17,9 +17,10 @@ from silversmith.errors import LOG
 from silversmith.flows.runtime import migrations
 from silversmith.flows.runtime.prefect_server import is_temporary
 from silversmith.infra import settings
-from silversmith.infra.services.run_markers import DELIVERY_SECONDS
 from silversmith.pipelines import PIPELINES
 
+# How long Prefect is given to send a notice. An older failure is taken to have had its notice.
+DELIVERY_SECONDS = 30
 _BLOCK = "silversmith-webhook"
 _CHAMPION_EVENT, _RISE_EVENT = "silversmith.model.champion", "silversmith.factcheck.rise"
 _ON_FAILURE = "Silversmith: a run failed"
@@ -36,11 +37,12 @@ _ABOUT_A_FAILURE = """\
 {% set cause = event.resource["prefect.state-message"] %}
 {"event": {{ state | tojson }}, "run": {{ run | tojson }}, "cause": {{ cause | tojson }},
  "url": {{ flow_run | ui_url | tojson }}, "text": {{ TEXT }}}""".replace("TEXT", _ESCAPED_TEXT)
+_FLOW_PREFIXES = tuple(f"{pipeline}-" for pipeline in PIPELINES)
 _FAILURES = {
     "expect": {"prefect.flow-run.Failed", "prefect.flow-run.Crashed"},
     "match_related": {
         "prefect.resource.role": "flow",
-        "prefect.resource.name": [f"{pipeline}-*" for pipeline in PIPELINES],
+        "prefect.resource.name": [f"{prefix}*" for prefix in _FLOW_PREFIXES],
     },
 }
 _AUTOMATIONS: dict[str, tuple[Any, str]] = {
@@ -110,24 +112,27 @@ def announce_rise(text: str) -> None:
     emit_event(_RISE_EVENT, {"prefect.resource.id": f"silversmith.monitor.{flow_run.id}"}, payload=payload)
 
 
-def _await_webhook(since: datetime, causes: Collection[str] = ()) -> None:
-    """Wait until Prefect has called the webhook after a time, and for each of the events in `causes`."""
+def _await_webhook(since: datetime, states: Iterable[Any] = ()) -> None:
+    """Wait for a call of the webhook after `since`, or for one about each run state whose id is given."""
     global _delivered_until
     ends = [f"prefect.automation.action.{end}" for end in ("executed", "failed")]
-    asked = {"filter": {"occurred": {"since": since.isoformat()}, "event": {"name": ends}}}
-    deadline, is_sent = time.monotonic() + DELIVERY_SECONDS, False
+    asked = {"occurred": {"since": since.isoformat()}, "event": {"name": ends}}
+    # A call lists the event that triggered it, and a state's event has that state's id.
+    unsent, calls = {f"prefect.event.{state}" for state in states}, list[Any]()
+    deadline = time.monotonic() + DELIVERY_SECONDS
     with get_client(sync_client=True) as client:
-        while not is_sent and time.monotonic() < deadline:
+        while (unsent or not calls) and time.monotonic() < deadline:
             time.sleep(0.5)
-            calls = client.request("POST", "/events/filter", json=asked).json()["events"]
-            answered = {related["prefect.resource.id"] for call in calls for related in call["related"]}
-            is_sent = bool(calls) and answered.issuperset(causes)
+            wanted = asked | {"related": {"id": list(unsent)}} if unsent else asked
+            calls += client.request("POST", "/events/filter", json={"filter": wanted}).json()["events"]
+            unsent -= {related["prefect.resource.id"] for call in calls for related in call["related"]}
     _delivered_until = datetime.now(UTC)
-    if not is_sent:
-        LOG.warning(f"Prefect did not send a notice within {DELIVERY_SECONDS} seconds.")
-    elif not any(0 < call["payload"].get("status_code", 0) < 300 for call in calls):
-        # One acceptance is enough, since Prefect cuts off the reply to a call that overlaps another.
-        LOG.warning("SILVERSMITH_WEBHOOK did not accept a notice. Check its URL.")
+    # Prefect cuts off the reply to a call that overlaps another, so not every call has a status.
+    statuses = [call["payload"]["status_code"] for call in calls if "status_code" in call["payload"]]
+    if unsent or not calls:
+        LOG.warning(f"Prefect did not send a run's notice within {DELIVERY_SECONDS} seconds.")
+    elif not statuses or max(statuses) >= 300:
+        LOG.warning("SILVERSMITH_WEBHOOK did not accept a run's notice. Check its URL.")
 
 
 def await_delivery(since: datetime) -> None:
@@ -141,15 +146,15 @@ def await_delivery(since: datetime) -> None:
 
 
 def await_failures(since: datetime) -> None:
-    """Wait for the notice of every run that has failed or crashed since a time, if Prefect sends those."""
+    """Wait for the notice of each pipeline's run that has failed or crashed after `since`, if one is due."""
     failed = {"state": {"type": {"any_": ["FAILED", "CRASHED"]}}, "end_time": {"after_": since}}
     with get_client(sync_client=True) as client:
         if not any(each.enabled for each in client.read_automations_by_name(_ON_FAILURE)):
             return
         runs = client.read_flow_runs(flow_run_filter=FlowRunFilter.model_validate(failed))
-    if runs:
-        # The event of a state has that state's id.
-        _await_webhook(since, [f"prefect.event.{run.state_id}" for run in runs])
+        ours = [run for run in runs if client.read_flow(run.flow_id).name.startswith(_FLOW_PREFIXES)]
+    if ours:
+        _await_webhook(since, [run.state_id for run in ours])
 
 
 def announce_promotion(name: str, version: int, text: str) -> None:

@@ -20,7 +20,7 @@ from filelock import FileLock
 from silversmith.errors import LOG, SilversmithError
 from silversmith.infra import settings, storage
 from silversmith.infra.deploy.schedules import POOL, project_file
-from silversmith.infra.services import preflight, processes, run_markers
+from silversmith.infra.services import preflight, processes
 from silversmith.infra.services.migrations import deployed_names
 from silversmith.infra.tracking.artifacts import artifact_root
 from silversmith.pipelines import DEPLOYMENTS
@@ -237,19 +237,35 @@ def _end(running: Iterable[Any]) -> None:
         )
 
 
+def _close_runs() -> None:
+    """Close the runs that died with the worker, and wait for the notices that Prefect has yet to send.
+
+    If Prefect does not answer, nothing is waited for, and the next `up` closes those runs.
+    """
+    import httpx
+
+    starter = _Starter()
+    try:
+        httpx.get(f"{starter.services['prefect-server']['address']}/health", timeout=10)
+    except httpx.TransportError:
+        return
+    try:
+        starter.run("orphans", [_ORPHANS, "--no-worker", "--stopping"])
+    except SilversmithError as error:
+        LOG.warning(f"The next `silversmith up` will close the runs that were stopped. {error}")
+    else:
+        for warning in (starter.logs / "orphans.log").read_text(errors="replace").splitlines():
+            LOG.warning(warning)
+
+
 def _end_all() -> list[str]:
     running = {
         name: processes.running(service["process"]) for name, service in settings.started_services().items()
     }
     _end([running.get("prefect-worker")])
     _end(processes.with_variable(_OWNER, _owner("prefect-worker")))
-    # The worker's runs died with it. They are closed while Prefect can still record that and send a notice.
-    # A run that has recorded its own failure or crash has no marker now, but its notice may still be unsent.
-    if running.get("prefect-server") and (run_markers.orphans(seconds=3) or run_markers.has_recent_run()):
-        try:
-            _Starter().run("orphans", [_ORPHANS, "--await-notices"])
-        except SilversmithError as error:
-            LOG.warning(f"The next `silversmith up` will close the runs that were stopped. {error}")
+    if running.get("prefect-server"):
+        _close_runs()
     _end(running.values())
     _end(stray for name in running for stray in processes.with_variable(_OWNER, _owner(name)))
     (settings.home() / settings.SERVICES).unlink(missing_ok=True)

@@ -3,7 +3,6 @@
 A marker is a file named after the run's id in Prefect, beside a lock that the system frees with the process.
 """
 
-import time
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -11,8 +10,6 @@ from filelock import FileLock, Timeout
 from silversmith.infra import settings
 
 DONE_UNSEEN = "It ended while Prefect was away."
-# How long Prefect is given to send a notice.
-DELIVERY_SECONDS = 30
 _DONE = "done"
 _held: dict[str, FileLock] = {}
 
@@ -45,11 +42,6 @@ def remove(flow_run_id: str) -> None:
     if lock := _held.pop(flow_run_id, None):
         lock.release(force=True)
     _file(flow_run_id, "lock").unlink(missing_ok=True)
-
-
-def has_recent_run() -> bool:
-    """Return whether a run has begun or ended so lately that its notice may still be unsent."""
-    return time.time() - settings.home_folder("running").stat().st_mtime < DELIVERY_SECONDS
 
 
 def orphans(seconds: float = 0) -> dict[str, bool]:

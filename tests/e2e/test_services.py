@@ -241,13 +241,37 @@ def test_the_example_more_runs_and_their_notices_and_down(
         wait_for(lambda: api.get(f"/flow_runs/{run}").json()["state_type"] == "CANCELLED")
         wait_for(lambda: not marker.exists())
         start_waiting()
-        # Eight more runs have lost their process, and the webhook is slow to take their notices.
-        for _ in range(8):
-            given = {"flow_id": failed["flow_id"], "name": "slow", "state": {"type": "RUNNING"}}
-            marker.with_stem(api.post("/flow_runs/", json=given).json()["id"]).touch()
         check_down(command, tmp_path)
-    assert [one["event"] for one in notices[3:]] == ["crashed"] * 9
+    assert notices[-1]["event"] == "crashed"
     assert json.loads(command("models", "list", "--json")) == versions
+
+
+def test_down_waits_for_every_notice_even_after_a_restart_of_prefect(notices, command, environment, tmp_path):
+    ports = [word for name in ("prefect", "mlflow", "dask") for word in (f"--{name}-port", free_port())]
+    state = json.loads(command("up", *ports, "--workers", 1, "--json"))
+    api = PrefectHttpxSyncClient(base_url=state["prefect_api_url"])
+
+    def start(name, flow="treebank-audit"):
+        flow_id = api.post("/flows/", json={"name": flow}).json()["id"]
+        given = {"flow_id": flow_id, "name": name, "state": {"type": "RUNNING"}}
+        return api.post("/flow_runs/", json=given).json()["id"]
+
+    def fail(run):
+        api.post(f"/flow_runs/{run}/set_state", json={"state": {"type": "FAILED"}})
+
+    survivor = start("refused")
+    services = json.loads((tmp_path / "checker/services.json").read_text())["services"]
+    processes.end([psutil.Process(services["prefect-server"]["process"][0])])
+    command("up", "--workers", 1)
+    for _ in range(8):
+        (tmp_path / f"checker/running/{start('slow')}.run").touch()
+    fail(start("an export", flow="not-a-pipeline"))
+    fail(survivor)
+    done = subprocess.run(
+        ["silversmith", "down"], env=environment, capture_output=True, text=True, check=True
+    )
+    assert sorted(one["event"] for one in notices) == ["crashed"] * 8 + ["failed"]
+    assert "did not accept a run's notice" in done.stderr
 
 
 def wait_for(condition):
